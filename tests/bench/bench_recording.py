@@ -45,6 +45,23 @@ def bench_events() -> None:
                median <= 0.2)
 
 
+def bench_attributes() -> None:
+    with Daemon() as daemon:
+        for owner in "zone", "span":
+            for what, kind, limit in [("an integer", "integer", 1.0),
+                                      ("a short string", "string", 1.5)]:
+                _, best, median = measure_cost(daemon, COSTS, f"{owner}-{kind}", 300, 10000)
+                lost = daemon.last_run()["lost"]
+                report(f"{what} attribute on a {owner}", cost_figure(best, median, lost),
+                       str(limit), median <= limit and not lost)
+        daemon.run(PROFCTL, "record", "--", COSTS, "request", 2000)
+        question = "query", "--zone", "request", "--by", "attr:route"
+        found = sum(row["count"] for row in daemon.ask(*question)["rows"])
+        took = median_ms(daemon, *question)
+        report(f"--by attr: over {daemon.last_run()['zones']:,} zones, of which {found:,} have it",
+               f"{took:.0f} ms", "1000", took <= 1000 and found == 1_000_000)
+
+
 def bench_tracy() -> None:
     """The three take turns, so that a change in the machine's speed touches all of them."""
     real = SOURCE / "build-oracles/tracy"
@@ -243,6 +260,7 @@ def bench_memory_question() -> None:
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
+    "attributes": bench_attributes,
     "events": bench_events, "duktape": bench_duktape, "billion": bench_billion,
     "startup": bench_startup, "real-time": bench_real_time, "load": bench_load,
     "idle": bench_idle, "memory": bench_memory_question,

@@ -65,6 +65,44 @@ static void locks(void) {
     }
 }
 
+static void set_integers(uint64_t handle) {
+    for (int i = 0; i < BATCH; i++)
+        PROFD_ATTR(handle, "id", i);
+}
+
+static void set_strings(uint64_t handle) {
+    static char routes[4][16] = {"/home", "/cart/checkout", "/api/v2/orders", "/search"};
+    for (int i = 0; i < BATCH; i++)
+        PROFD_ATTR(handle, "route", routes[i % 4]);
+}
+
+#define ON_ZONE_AND_SPAN(values)                                                                   \
+    static void zone_##values(void) {                                                              \
+        PROFD_ZONE_AS(zone, "request");                                                            \
+        set_##values(zone);                                                                        \
+    }                                                                                              \
+    static void span_##values(void) {                                                              \
+        profd_span span = PROFD_SPAN_BEGIN("request");                                             \
+        set_##values(span);                                                                        \
+        PROFD_SPAN_END(span);                                                                      \
+    }
+ON_ZONE_AND_SPAN(integers)
+ON_ZONE_AND_SPAN(strings)
+
+/* One zone in a hundred has attributes. */
+static void requests(void) {
+    static const char *const routes[] = {"/home", "/cart", "/search"};
+    static int id;
+    for (int i = 0; i < BATCH; i += 100, id++) {
+        PROFD_ZONE_AS(zone, "request");
+        PROFD_ATTR(zone, "route", routes[id % 3]);
+        PROFD_ATTR(zone, "id", id);
+        for (int step = 1; step < 100; step++) {
+            PROFD_ZONE("step");
+        }
+    }
+}
+
 static double time_batch(void (*batch)(void)) {
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
     batch();
@@ -75,9 +113,18 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*batch)(void);
-    } kinds[] = {{"zone", zones}, {"function", functions}, {"named-zone", named_zones},
-                 {"plot", plots}, {"frame", frames},       {"allocation", allocations},
-                 {"lock", locks}};
+    } kinds[] = {{"zone", zones},
+                 {"function", functions},
+                 {"named-zone", named_zones},
+                 {"plot", plots},
+                 {"frame", frames},
+                 {"allocation", allocations},
+                 {"lock", locks},
+                 {"zone-integer", zone_integers},
+                 {"zone-string", zone_strings},
+                 {"span-integer", span_integers},
+                 {"span-string", span_strings},
+                 {"request", requests}};
     for (size_t kind = 0; argc > 2 && kind < sizeof(kinds) / sizeof(kinds[0]); kind++) {
         if (strcmp(kinds[kind].name, argv[1]) != 0)
             continue;

@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "base/map.h"
 #include "trace/builder.h"
+#include "trace/extract.h"
 #include "trace/replay.h"
 #include "trace/snapshot.h"
 
@@ -27,8 +28,42 @@ static void use_summary(const struct summary *summary) {
     g_assert(summary_load_tree(again, reader_of(tree.data, tree.length), NULL));
 }
 
+static void apply_note(void *extras, const struct event *note) {
+    zone_extras_apply(extras, note);
+}
+
+/* Whatever extras were read, they can be listed, given again, and added to. */
+static void use_extras(const struct zone_extras *extras) {
+    ATTRIBUTES_FOR_EACH(attribute, extras)
+        g_assert(attribute.value.type != CELL_TEXT ||
+                 strlen(attribute.value.text) < extras->attributes.length);
+    CLEANUP(zone_extras_free) struct zone_extras *copy = zone_extras_copy(extras);
+    zone_extras_replay(extras, (struct event){.type = EVENT_ZONE_ATTRIBUTE}, apply_note, copy);
+}
+
+static void read_extras(struct reader blob) {
+    CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunk_reader_new(blob, false);
+    for (uint32_t i = 0; reader && i < reader->n_segments; i++) {
+        struct zone_tracker zones;
+        zone_tracker_init(&zones);
+        struct segment *segment = &reader->segments[i];
+        bool is_intact = segment_start(segment, &zones);
+        for (struct event event; is_intact && replay_inner_steps(segment, &zones, TRACE_MAX_TIME) &&
+                                 segment_read_event(segment, &event) > 0;) {
+            struct zone zone = {0};
+            struct zone_extras view;
+            is_intact = zone_tracker_apply(&zones, &event, &zone) >= 0 &&
+                        (event.type != EVENT_ANNOTATED_END ||
+                         extract_read_annotated_end(&event, 0, &zone, &view));
+            use_extras(zone.extras ?: zone_extras_of_event(&event, &view));
+        }
+        zone_tracker_clear(&zones);
+    }
+}
+
 static void read_chunk(struct reader blob, struct summary *summary, int64_t time) {
     chunk_reader_free(chunk_reader_new(blob, true));
+    read_extras(blob);
     CLEANUP(chunk_reader_free) struct chunk_reader *reader = chunk_reader_new(blob, false);
     if (reader)
         replay_chunk(reader, summary, time, time & 1 ? 4 * time : TRACE_MAX_TIME);
@@ -88,6 +123,24 @@ static void seed_blob(enum blob_kind kind, const struct bytes *blob) {
     fuzz_add_seed(&seed);
 }
 
+static void add_extras(struct builder *builder, int64_t time) {
+    struct track *track = builder_track(builder, 1);
+    CLEANUP(zone_extras_free) struct zone_extras *extras = g_new0(struct zone_extras, 1);
+    builder_add(builder, track, &(struct event){time, EVENT_BEGIN, 0, 1});
+    for (uint8_t type = 0; type <= ATTRIBUTE_BOOLEAN; type++) {
+        struct event note = {time, EVENT_ZONE_ATTRIBUTE, type, 1 + type, 9, 0, "text", 4};
+        builder_add(builder, track, &note);
+        zone_extras_apply(extras, &note);
+    }
+    CLEANUP(bytes_clear) struct bytes saved = {0};
+    zone_extras_save(extras, &saved);
+    for (int in_extract = 0; in_extract < 2; in_extract++)
+        builder_add(builder, track,
+                    &(struct event){time, in_extract ? EVENT_ANNOTATED_END : EVENT_SPAN_END,
+                                    EVENT_END << 2, 2, 1, 1, (const char *)saved.data,
+                                    (uint32_t)saved.length});
+}
+
 void fuzz_start(void) {
     CLEANUP(builder_free) struct builder *builder = builder_new();
     for (uint32_t id = 1; id <= 2; id++)
@@ -100,6 +153,7 @@ void fuzz_start(void) {
             builder_add(builder, track,
                         &(struct event){time += type * round * 9, type, 0, 2, 9, 0, "text", 4});
         }
+        add_extras(builder, time);
         CLEANUP(batch_free) struct batch *batch = builder_take_batch(builder, true);
         CLEANUP(bytes_clear) struct bytes site_stats = {0};
         CLEANUP(bytes_clear) struct bytes tree = {0};

@@ -177,6 +177,25 @@ static void seed_fiber(void) {
     fuzz_add_seed(&seed);
 }
 
+/* A span's notes on two rings, of which the second note is in the first ring; then an end that
+ * counts one note which never comes. */
+static void seed_span_notes(void) {
+    struct bytes seed = seed_opening();
+    const uint64_t id = 5, turn = UINT64_C(1) << RECORD_SPAN_ID_BITS;
+    seed_event(
+        &seed, 0,
+        (struct forged_event){RECORD_SPAN_NOTE, RECORD_STRING, ZONE, 30, 0, turn + id, "text", 4});
+    seed_event(&seed, 1,
+               (struct forged_event){RECORD_SPAN_NOTE, RECORD_UNSIGNED, ZONE, 30, UINT64_MAX, id});
+    seed_event(&seed, 1,
+               (struct forged_event){RECORD_ZONE_ATTRIBUTE, RECORD_DOUBLE, ZONE, 0, 1, 1});
+    seed_word(&seed, 1, record_word(RECORD_ABANDON, 40));
+    bytes_add_byte(&seed, RESTART * RINGS);
+    seed_event(&seed, 0, (struct forged_event){RECORD_SPAN_END, 0, OTHER, 50, 3 * turn + id, 30});
+    seed_event(&seed, 1, (struct forged_event){RECORD_LATE_END, 0, FUNCTION, 60, 20, 40});
+    fuzz_add_seed(&seed);
+}
+
 void fuzz_start(void) {
     the_clock = clock_new();
     const uint64_t losses[ARENA_LOSS_KINDS] = {3, 1};
@@ -194,4 +213,5 @@ void fuzz_start(void) {
         fuzz_add_seed(&seed);
     }
     seed_fiber();
+    seed_span_notes();
 }

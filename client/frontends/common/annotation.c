@@ -131,6 +131,31 @@ static void format_real(char *text, size_t size, double real, bool is_float) {
     errno = saved_errno;
 }
 
+double annotation_widen(float real) {
+    int saved_errno = errno;
+    char text[32];
+    format_real(text, sizeof(text), real, true);
+    double wide = strtod(text, NULL);
+    errno = saved_errno;
+    return wide;
+}
+
+static void set_attributes(const struct annotation *annotation, uint64_t handle) {
+    if (!handle)
+        return;
+    if (annotation->payload == PAYLOAD_SIGNED)
+        PROFD_ATTR(handle, "payload", annotation->as_signed);
+    else if (annotation->payload == PAYLOAD_UNSIGNED)
+        PROFD_ATTR(handle, "payload", annotation->as_unsigned);
+    else if (annotation->payload != PAYLOAD_NONE)
+        PROFD_ATTR(handle, "payload",
+                   annotation->payload == PAYLOAD_FLOAT
+                       ? annotation_widen((float)annotation->as_real)
+                       : annotation->as_real);
+    if (annotation->set_fields)
+        annotation->set_fields(annotation, handle);
+}
+
 static void attach_payload(profd_zone zone, const struct annotation *annotation) {
     if (payload_fits_value(annotation)) {
         profd_zone_value(zone, annotation->as_signed);
@@ -144,7 +169,7 @@ static void attach_payload(profd_zone zone, const struct annotation *annotation)
     profd_zone_text(zone, text, PROFD_TO_NUL);
 }
 
-/* Spans and messages cannot hold a value, so their payload becomes a point on a plot. */
+/* A mark has no attributes, so its payload becomes a point on a plot. So does a span's. */
 static void plot_payload(const struct annotation *annotation) {
     if (annotation->payload == PAYLOAD_NONE)
         return;
@@ -170,6 +195,7 @@ static profd_zone begin_zone(const struct annotation *annotation) {
         profd_zone_color(zone, annotation->color & RGB_MASK);
     if (zone && annotation->payload != PAYLOAD_NONE)
         attach_payload(zone, annotation);
+    set_attributes(annotation, zone);
     return zone;
 }
 
@@ -191,6 +217,7 @@ int annotation_pop(const struct annotation *annotation) {
     profd_zone_rename(zone, annotation->name, annotation->length);
     if (annotation->color & RGB_MASK)
         profd_zone_color(zone, annotation->color & RGB_MASK);
+    set_attributes(annotation, zone);
     return domain_pop(annotation->domain);
 }
 
@@ -199,7 +226,14 @@ profd_span annotation_start(const struct annotation *annotation) {
         return 0;
     plot_payload(annotation);
     struct annotation_place place = place_of_range(annotation);
-    return profd_span_begin(place.site, place.name, annotation->length);
+    profd_span span = profd_span_begin(place.site, place.name, annotation->length);
+    set_attributes(annotation, span);
+    return span;
+}
+
+void annotation_end(const struct annotation *annotation, profd_span span) {
+    set_attributes(annotation, span);
+    profd_span_end(span);
 }
 
 void annotation_mark(const struct annotation *annotation) {

@@ -24,6 +24,10 @@ struct annotation {
         uint64_t as_unsigned;
         double as_real;
     };
+    /* If set, this gives a range the attributes that are in its structured payloads. */
+    void (*set_fields)(const struct annotation *annotation, uint64_t zone_or_span);
+    const void *blobs;
+    size_t n_blobs;
 };
 
 /* Equal names give the same domain. */
@@ -32,9 +36,12 @@ void domain_name_category(struct domain *domain, uint32_t category, const char *
 /* Both return the range's level in its thread and domain, from 0; a surplus pop returns -1. */
 int annotation_push(const struct annotation *annotation);
 int domain_pop(const struct domain *domain);
-/* As domain_pop(), but first gives the range the annotation's name and colour, if it has them. */
+/* As domain_pop(), but first gives the range the annotation's name, colour and attributes. */
 int annotation_pop(const struct annotation *annotation);
 profd_span annotation_start(const struct annotation *annotation);
+void annotation_end(const struct annotation *annotation, profd_span span);
+/* A float as the double that has the same shortest digits: 0.3, and not 0.30000001192092896. */
+double annotation_widen(float real);
 void annotation_mark(const struct annotation *annotation);
 /* A lasting site that has the annotation's name, or NULL. */
 profd_site *annotation_site(const struct annotation *annotation);

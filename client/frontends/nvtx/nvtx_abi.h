@@ -84,13 +84,24 @@ enum nvtx_field_flags {
     NVTX_FIELD_ARRAY_FIXED = 1 << 4,
     NVTX_FIELD_ARRAY_TO_ZERO = 2 << 4,
     NVTX_FIELD_ARRAY_COUNTED = 3 << 4,
+    NVTX_FIELD_HIDDEN = 1 << 9,
     NVTX_FIELD_ROLE_MASK = 3 << 10,
     NVTX_FIELD_MESSAGE = 1 << 10,
 };
 
 enum nvtx_field_type {
+    NVTX_TYPE_UINT64 = 18, /* up to here they are integers, signed and unsigned in turn */
+    NVTX_TYPE_FLOAT,
+    NVTX_TYPE_DOUBLE,
+    NVTX_TYPE_SIZE = 22,
+    NVTX_TYPE_ADDRESS,
+    NVTX_TYPE_BYTE = 32,
+    NVTX_TYPE_FLOAT32 = 43,
+    NVTX_TYPE_FLOAT64,
     NVTX_TYPE_CATEGORY = 68,
     NVTX_TYPE_COLOR = 69,
+    NVTX_TYPE_PID32 = 71,
+    NVTX_TYPE_TID64 = 74,
     NVTX_TYPE_STRING = 75,
     NVTX_TYPE_UTF8,
     NVTX_TYPE_UTF16,

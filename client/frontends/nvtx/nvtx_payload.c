@@ -26,9 +26,9 @@ DEFINE_CALL(uint64_t, start, return )
 
 static void end(struct domain *domain, uint64_t range, const struct nvtx_blob *blobs,
                 size_t count) {
-    (void)domain, (void)blobs, (void)count;
-    thread_names_collect();
-    profd_span_end(range);
+    struct narrowed buffer;
+    struct annotation annotation = read_event(domain, blobs, count, &buffer);
+    annotation_end(&annotation, range);
 }
 
 /* Python's package asks once, so the answer cannot depend on whether a daemon is there yet. */

@@ -11,11 +11,12 @@ enum { MAX_FIELDS = 128 };
 struct schema_field {
     uint64_t flags, type, detail, offset;
     size_t unit, alignment; /* of one element; a unit of 0 is not known */
+    const char *key;        /* interned; NULL if the field is no attribute */
 };
 
 struct schema {
     size_t size, alignment; /* as a field of another schema; a size of 0 is not known */
-    size_t n_fields;
+    uint32_t n_fields, is_enum;
     struct schema_field fields[MAX_FIELDS]; /* only n_fields are stored */
 };
 
@@ -74,9 +75,12 @@ static struct schema_field field_from(const struct domain *domain, const struct 
     if (nested) {
         field.unit = nested->size;
         field.alignment = nested->alignment;
+        field.type = nested->is_enum ? NVTX_TYPE_UINT64 : field.type;
     } else if (field.type < sizeof(type_sizes) && type_sizes[field.type]) {
         field.unit = field.alignment = type_sizes[field.type];
     }
+    if (given->name && !(field.flags & (NVTX_FIELD_HIDDEN | NVTX_FIELD_ROLE_MASK)))
+        field.key = intern_text(given->name, strlen(given->name));
     if (is_indirect(&field))
         field.alignment = sizeof(void *);
     if (packing && packing < field.alignment)
@@ -132,7 +136,8 @@ uint64_t schema_register(struct domain *domain, const struct nvtx_schema *given)
 uint64_t schema_register_enum(struct domain *domain, const struct nvtx_enum *given) {
     if (!given)
         return 0;
-    struct schema schema = {.size = given->size, .alignment = given->size ? given->size : 1};
+    struct schema schema = {
+        .size = given->size, .alignment = given->size ? given->size : 1, .is_enum = true};
     return schema_store(domain, &schema, given->given & NVTX_ENUM_HAS_ID ? given->id : 0);
 }
 
@@ -167,54 +172,137 @@ static size_t element_count(const struct schema *schema, size_t number,
     return fixed_count(field);
 }
 
-static void read_message(struct annotation *annotation, const struct schema_field *field,
-                         const struct nvtx_blob *blob, const char *at, size_t count,
-                         struct narrowed *buffer) {
-    const char *text = at;
-    if (field->type == NVTX_TYPE_REGISTERED || is_indirect(field)) {
-        uintptr_t base = field->flags & NVTX_FIELD_FROM_BASE   ? (uintptr_t)blob->bytes
-                         : field->flags & NVTX_FIELD_FROM_HERE ? (uintptr_t)at + sizeof(void *)
-                                                               : 0;
-        text = (const char *)(base + read_number(at, sizeof(void *)));
+/* A field of a blob, which lies wholly inside it. */
+struct found_field {
+    const struct schema_field *field;
+    const struct nvtx_blob *blob;
+    const char *at;
+    size_t count;
+};
+
+static bool is_scalar(const struct found_field *found) {
+    return found->count == 1 && !is_indirect(found->field);
+}
+
+/* Returns NULL if the field is no string, or a null one. The text may lie in @buffer. */
+static const char *read_string(const struct found_field *found, struct narrowed *buffer,
+                               size_t *length) {
+    const struct schema_field *field = found->field;
+    bool is_registered = field->type == NVTX_TYPE_REGISTERED && is_scalar(found);
+    if (!is_registered && !is_string(field->type))
+        return NULL;
+    const char *text = found->at;
+    size_t count = found->count;
+    if (is_registered || is_indirect(field)) {
+        uintptr_t base = field->flags & NVTX_FIELD_FROM_BASE ? (uintptr_t)found->blob->bytes
+                         : field->flags & NVTX_FIELD_FROM_HERE
+                             ? (uintptr_t)found->at + sizeof(void *)
+                             : 0;
+        text = (const char *)(base + read_number(found->at, sizeof(void *)));
         count = field->flags & NVTX_FIELD_ARRAY_MASK ? count : UNKNOWN;
     }
     if (!text)
-        return;
-    annotation->is_interned = field->type == NVTX_TYPE_REGISTERED;
-    bool is_narrow = annotation->is_interned || field->unit == 1;
-    annotation->name = is_narrow ? text : wide_text_narrow_units(buffer, text, field->unit, count);
-    annotation->length = is_narrow && count != UNKNOWN ? strnlen(text, count) : PROFD_TO_NUL;
+        return NULL;
+    bool is_narrow = is_registered || field->unit == 1;
+    *length = is_narrow && count != UNKNOWN ? strnlen(text, count) : PROFD_TO_NUL;
+    return is_narrow ? text : wide_text_narrow_units(buffer, text, field->unit, count);
 }
 
-static void read_blob(struct annotation *annotation, const struct schema *schema,
-                      const struct nvtx_blob *blob, struct narrowed *buffer) {
+typedef void field_visitor(const struct found_field *found, void *data);
+
+static void visit_blob(const struct schema *schema, const struct nvtx_blob *blob,
+                       field_visitor *visit, void *data) {
     size_t starts[MAX_FIELDS], end = 0;
     for (size_t i = 0; i < schema->n_fields; i++) {
         const struct schema_field *field = &schema->fields[i];
         starts[i] = field_start(field, end);
         size_t count = starts[i] < blob->size ? element_count(schema, i, blob, starts) : UNKNOWN;
         end = field_end(field, starts[i], count);
-        if (end == UNKNOWN || end > blob->size) {
+        if (end == UNKNOWN || end > blob->size)
             starts[i] = end = UNKNOWN;
-            continue;
-        }
-        const char *at = (const char *)blob->bytes + starts[i];
-        bool is_scalar = count == 1 && !is_indirect(field);
-        if (field->type == NVTX_TYPE_CATEGORY && is_scalar)
-            annotation->category = (uint32_t)read_number(at, field->unit);
-        else if (field->type == NVTX_TYPE_COLOR && is_scalar)
-            annotation->color = (uint32_t)read_number(at, field->unit);
-        else if ((field->flags & NVTX_FIELD_ROLE_MASK) == NVTX_FIELD_MESSAGE &&
-                 (is_string(field->type) || (field->type == NVTX_TYPE_REGISTERED && is_scalar)))
-            read_message(annotation, field, blob, at, count, buffer);
+        else
+            visit(&(struct found_field){field, blob, (const char *)blob->bytes + starts[i], count},
+                  data);
+    }
+}
+
+static void visit_fields(const struct annotation *annotation, field_visitor *visit, void *data) {
+    const struct nvtx_blob *blobs = annotation->blobs;
+    for (size_t i = 0; blobs && i < annotation->n_blobs; i++) {
+        const struct schema *schema = schema_find(annotation->domain, blobs[i].schema_id);
+        if (schema && blobs[i].bytes)
+            visit_blob(schema, &blobs[i], visit, data);
+    }
+}
+
+static bool is_unsigned(uint64_t type) {
+    return (type <= NVTX_TYPE_UINT64 && type % 2 == 0) || type == NVTX_TYPE_SIZE ||
+           type == NVTX_TYPE_ADDRESS || type == NVTX_TYPE_BYTE ||
+           (type >= NVTX_TYPE_PID32 && type <= NVTX_TYPE_TID64);
+}
+
+static void set_number(const struct found_field *found, uint64_t handle) {
+    const struct schema_field *field = found->field;
+    union {
+        uint64_t bits;
+        float narrow;
+        double wide;
+    } number = {read_number(found->at, field->unit)};
+    if (is_unsigned(field->type)) {
+        PROFD_ATTR(handle, field->key, number.bits);
+    } else if (field->type < NVTX_TYPE_UINT64) {
+        size_t unused_bits = 64 - 8 * field->unit;
+        PROFD_ATTR(handle, field->key, (int64_t)(number.bits << unused_bits) >> unused_bits);
+    } else if (field->type == NVTX_TYPE_FLOAT || field->type == NVTX_TYPE_FLOAT32) {
+        PROFD_ATTR(handle, field->key, annotation_widen(number.narrow));
+    } else if (field->type == NVTX_TYPE_DOUBLE || field->type == NVTX_TYPE_FLOAT64) {
+        PROFD_ATTR(handle, field->key, number.wide);
+    }
+}
+
+static void set_attribute(const struct found_field *found, void *data) {
+    uint64_t handle = *(const uint64_t *)data;
+    if (!found->field->key)
+        return;
+    struct narrowed buffer;
+    size_t length;
+    const char *text = read_string(found, &buffer, &length);
+    if (text)
+        profd_attr_string(handle, NULL, found->field->key, PROFD_TO_NUL, text, length);
+    else if (is_scalar(found) && found->field->unit)
+        set_number(found, handle);
+}
+
+static void set_fields(const struct annotation *annotation, uint64_t zone_or_span) {
+    visit_fields(annotation, set_attribute, &zone_or_span);
+}
+
+struct reading {
+    struct annotation *annotation;
+    struct narrowed *buffer;
+};
+
+static void read_field(const struct found_field *found, void *data) {
+    const struct reading *reading = data;
+    struct annotation *annotation = reading->annotation;
+    const struct schema_field *field = found->field;
+    const char *message;
+    if (field->key)
+        annotation->set_fields = set_fields;
+    if (field->type == NVTX_TYPE_CATEGORY && is_scalar(found)) {
+        annotation->category = (uint32_t)read_number(found->at, field->unit);
+    } else if (field->type == NVTX_TYPE_COLOR && is_scalar(found)) {
+        annotation->color = (uint32_t)read_number(found->at, field->unit);
+    } else if ((field->flags & NVTX_FIELD_ROLE_MASK) == NVTX_FIELD_MESSAGE &&
+               (message = read_string(found, reading->buffer, &annotation->length))) {
+        annotation->name = message;
+        annotation->is_interned = field->type == NVTX_TYPE_REGISTERED;
     }
 }
 
 void schema_read_blobs(struct annotation *annotation, const struct nvtx_blob *blobs, size_t count,
                        struct narrowed *buffer) {
-    for (size_t i = 0; blobs && i < count; i++) {
-        const struct schema *schema = schema_find(annotation->domain, blobs[i].schema_id);
-        if (schema && blobs[i].bytes)
-            read_blob(annotation, schema, &blobs[i], buffer);
-    }
+    annotation->blobs = blobs;
+    annotation->n_blobs = count;
+    visit_fields(annotation, read_field, &(struct reading){annotation, buffer});
 }

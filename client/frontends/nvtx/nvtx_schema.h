@@ -1,5 +1,5 @@
 /* nvtx_schema.h: the layouts that a program registers for NVTX's structured payloads, and finding
- * an event's message, colour and category by them. Safe from any thread. */
+ * an event's message, colour, category and attributes by them. Safe from any thread. */
 #pragma once
 
 #include "annotation.h"

@@ -1,6 +1,7 @@
 /* Trace Event JSON. Times are microseconds from the first run's start, with the nanoseconds kept.
  */
 #include "export/timeline/timeline.h"
+#include "store/read/attributes.h"
 #include "table/render.h"
 
 #include <inttypes.h>
@@ -63,10 +64,9 @@ static void end(void *data, struct timeline_row *row, int64_t time, const struct
         const struct zone_detail *detail = &g_array_index(details, struct zone_detail, i);
         write_member(chrome, i ? "," : ",\"args\":{", detail->key);
         output_text(chrome->output, ":");
-        if (detail->text)
-            write_member(chrome, "", detail->text);
-        else
-            output_number(chrome->output, detail->number);
+        g_autoptr(GString) value = g_string_new(NULL);
+        attribute_append_json(value, detail->value);
+        output_text(chrome->output, value->str);
     }
     output_text(chrome->output, details && details->len ? "}}" : "}");
 }

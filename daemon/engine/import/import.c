@@ -43,8 +43,6 @@ static const struct {
                            "packets that depend on earlier ones that are missing"},
     [SKIPPED_CLOCKLESS] = {"unknown_clocks",
                            "events on a clock that no snapshot ties to the trace's"},
-    [SKIPPED_SPAN_ARGUMENTS] = {"span_arguments",
-                                "arguments of async events, since a span holds none"},
     [REPAIRED_BRACKETS] = {"unclosed", "files without their closing bracket"},
     [REPAIRED_COMMAS] = {"trailing_commas", "commas before a closing bracket"},
     [REPAIRED_NON_NUMBERS] = {"non_numbers", "NaN and Infinity, which JSON lacks, read as numbers"},

@@ -6,6 +6,7 @@ import_sources = files(
   'common/args.c',
   'common/decimal.c',
   'common/losses.c',
+  'common/notes.c',
   'common/sorter.c',
   'common/source.c',
   'common/state.c',

@@ -21,6 +21,12 @@ struct pending {
     bool is_abandoned;
 };
 
+struct pending_span {
+    struct pending pending;
+    uint32_t extras_length;
+    char extras[]; /* from zone_extras_save() */
+};
+
 struct nesting_thread {
     const struct import_track *source;
     struct track *track; /* NULL before the first event and after the last */
@@ -28,7 +34,7 @@ struct nesting_thread {
     /* Events wait here for their batch, since a builder is faster when fed one track at a time. */
     struct bytes waiting;
     struct bytes zones; /* a stack of struct pending */
-    GSequence *spans;   /* of struct pending, by end time; NULL before the first */
+    GSequence *spans;   /* of struct pending_span, by end time; NULL before the first */
 };
 
 struct process_builder {
@@ -145,12 +151,14 @@ static void end_spans_by(struct process_builder *process, struct nesting_thread 
                          int64_t time) {
     while (thread->spans && !g_sequence_is_empty(thread->spans)) {
         GSequenceIter *first = g_sequence_get_begin_iter(thread->spans);
-        const struct pending *span = g_sequence_get(first);
+        const struct pending_span *noted = g_sequence_get(first);
+        const struct pending *span = &noted->pending;
         if (span->end > time)
             return;
         add_event(process, thread,
                   &(struct event){span->end, EVENT_SPAN_END, .site = span->site, .a = span->order,
-                                  .b = (uint64_t)(span->end - span->start)});
+                                  .b = (uint64_t)(span->end - span->start), noted->extras,
+                                  noted->extras_length});
         g_sequence_remove(first);
     }
 }
@@ -179,31 +187,68 @@ static int compare_ends(const void *first, const void *second, void *data) {
                             : (a->order < b->order) - (a->order > b->order);
 }
 
+static uint32_t site_in(struct nesting *nesting, struct process_builder *process, uint32_t site) {
+    struct known_site *known = &nesting->sites[site];
+    if (G_UNLIKELY(known->process != process) && site)
+        *known = (struct known_site){
+            process, builder_site(process->builder,
+                                  &g_array_index(nesting->state->sites, struct site_source, site))};
+    return known->number;
+}
+
+/* Adds the notes of @event, each with the time, `b` and type of @model. A span's also go into
+ * @extras. */
+static void add_notes(struct nesting *nesting, struct process_builder *process,
+                      struct nesting_thread *thread, const struct import_event *event,
+                      struct event model, struct zone_extras *extras) {
+    struct reader in = reader_of(import_event_text(event), event->text_length);
+    for (struct event note = model; attribute_read_note(&in, &note); note = model) {
+        bool is_text = note.flags == ATTRIBUTE_STRING;
+        if (!note.site && !extras)
+            note.type = is_text ? EVENT_ZONE_TEXT : EVENT_ZONE_VALUE;
+        if (!note.site)
+            note.flags = !extras ? 0 : is_text ? SPAN_TEXT : SPAN_VALUE;
+        note.site = site_in(nesting, process, note.site);
+        g_autofree char *mended = builder_mend_text(process->builder, &note);
+        add_event(process, thread, &note);
+        if (extras)
+            zone_extras_apply(extras, &note);
+    }
+}
+
 static void begin_span(struct nesting *nesting, struct process_builder *process,
-                       struct nesting_thread *thread, struct pending span) {
+                       struct nesting_thread *thread, struct pending span,
+                       const struct import_event *event) {
     span.order = ++nesting->spans_begun;
     add_event(process, thread,
               &(struct event){span.start, EVENT_SPAN_BEGIN, .site = span.site, .a = span.order});
+    CLEANUP(bytes_clear) struct bytes saved = {0};
+    if (event->text_length) {
+        CLEANUP(zone_extras_free) struct zone_extras *extras = g_new0(struct zone_extras, 1);
+        add_notes(nesting, process, thread, event,
+                  (struct event){span.start, EVENT_SPAN_NOTE, .b = span.order}, extras);
+        zone_extras_save(extras, &saved);
+    }
     nesting->state->counts[IMPORTED_SPANS]++;
     nesting->state->counts[REPAIRED_UNENDED] += span.end == IMPORT_ENDLESS;
     if (span.end == IMPORT_ENDLESS)
         return;
     if (!thread->spans)
         thread->spans = g_sequence_new(g_free);
-    g_sequence_insert_sorted(thread->spans, g_memdup2(&span, sizeof(span)), compare_ends, NULL);
+    struct pending_span *kept = g_malloc(sizeof(*kept) + saved.length);
+    *kept = (struct pending_span){span, (uint32_t)saved.length};
+    if (saved.length)
+        memcpy(kept->extras, saved.data, saved.length);
+    g_sequence_insert_sorted(thread->spans, kept, compare_ends, NULL);
 }
 
-static void annotate_zone(struct process_builder *process, struct nesting_thread *thread,
-                          const struct import_event *event, int64_t time) {
+static void annotate_zone(struct nesting *nesting, struct process_builder *process,
+                          struct nesting_thread *thread, const struct import_event *event,
+                          int64_t time) {
     uint64_t depth = depth_of(thread) - 1;
     if (event->text_length)
-        add_event(process, thread,
-                  &(struct event){time, EVENT_ZONE_TEXT, .b = depth,
-                                  .text = import_event_text(event),
-                                  .text_length = event->text_length});
-    if (event->flags & IMPORT_HAS_VALUE)
-        add_event(process, thread,
-                  &(struct event){time, EVENT_ZONE_VALUE, .a = event->value, .b = depth});
+        add_notes(nesting, process, thread, event,
+                  (struct event){time, EVENT_ZONE_ATTRIBUTE, .b = depth}, NULL);
     if (event->color)
         add_event(process, thread,
                   &(struct event){time, EVENT_ZONE_COLOR, .a = event->color, .b = depth});
@@ -230,16 +275,18 @@ static void undo_rounding(struct nesting *nesting, struct process_builder *proce
 
 /* Returns false if the zone could not nest, and became a span. */
 static bool begin_zone(struct nesting *nesting, struct process_builder *process,
-                       struct nesting_thread *thread, struct pending zone, unsigned flags) {
+                       struct nesting_thread *thread, struct pending zone,
+                       const struct import_event *event) {
     int64_t *counts = nesting->state->counts;
     undo_rounding(nesting, process, thread, &zone);
     const struct pending *outer = innermost(thread);
     int64_t limit = outer ? outer->end : IMPORT_ENDLESS;
-    if (flags & IMPORT_WAS_OPEN && zone.end >= process->output.end && limit == IMPORT_ENDLESS)
+    if (event->flags & IMPORT_WAS_OPEN && zone.end >= process->output.end &&
+        limit == IMPORT_ENDLESS)
         zone.end = IMPORT_ENDLESS;
     if ((zone.end > limit && zone.end != IMPORT_ENDLESS) || depth_of(thread) == TRACK_MAX_DEPTH) {
         counts[REPAIRED_OVERLAPS]++;
-        begin_span(nesting, process, thread, zone);
+        begin_span(nesting, process, thread, zone, event);
         return false;
     }
     if (zone.end > limit) {
@@ -287,15 +334,6 @@ static void add_point(struct nesting *nesting, struct process_builder *process,
     add_event(process, thread, &stored);
 }
 
-static uint32_t site_in(struct nesting *nesting, struct process_builder *process, uint32_t site) {
-    struct known_site *known = &nesting->sites[site];
-    if (G_UNLIKELY(known->process != process) && site)
-        *known = (struct known_site){
-            process, builder_site(process->builder,
-                                  &g_array_index(nesting->state->sites, struct site_source, site))};
-    return known->number;
-}
-
 static void feed_event(struct nesting *nesting, struct process_builder *process,
                        struct nesting_thread *thread, const struct import_event *event) {
     int64_t time = event->time + nesting->shift;
@@ -306,11 +344,11 @@ static void feed_event(struct nesting *nesting, struct process_builder *process,
         time, event->duration == IMPORT_ENDLESS ? IMPORT_ENDLESS : time + event->duration,
         event->end_order, site, event->flags & IMPORT_WAS_ABANDONED};
     if (event->kind == IMPORT_SPAN)
-        begin_span(nesting, process, thread, complete);
+        begin_span(nesting, process, thread, complete, event);
     else if (event->kind != IMPORT_ZONE)
         add_point(nesting, process, thread, event, (struct event){time, .site = site});
-    else if (begin_zone(nesting, process, thread, complete, event->flags))
-        annotate_zone(process, thread, event, time);
+    else if (begin_zone(nesting, process, thread, complete, event))
+        annotate_zone(nesting, process, thread, event, time);
 }
 
 static void feed_thread(struct nesting *nesting, struct process_builder *process,
@@ -375,11 +413,8 @@ static int take_event(struct nesting *nesting, const struct import_event *event,
     uint32_t sites_before = builder_site_count(process->builder);
     struct import_event own = *event;
     own.site = site_in(nesting, process, event->site);
-    if (G_UNLIKELY(track->is_async) && event->kind == IMPORT_ZONE) {
+    if (G_UNLIKELY(track->is_async) && event->kind == IMPORT_ZONE)
         own.kind = IMPORT_SPAN;
-        nesting->state->counts[SKIPPED_SPAN_ARGUMENTS] +=
-            event->text_length || event->color || event->flags & IMPORT_HAS_VALUE;
-    }
     import_event_append(&thread->waiting, &own, import_event_text(event));
     size_t size = import_event_size(event) + (own.site > sites_before ? WEIGHT_OF_A_SITE : 0);
     if ((process->waiting_bytes += size) >= BATCH_BYTES)

@@ -81,19 +81,18 @@ static struct begin *take_begin(struct begin **stack, const struct import_event 
     return found;
 }
 
-static const char *join_texts(struct matching *matching, struct begin *begin,
+static const char *join_notes(struct matching *matching, struct begin *begin,
                               const struct import_event *end) {
     struct import_event *event = &begin->event;
     if (end->text_length == 0)
         return begin->text;
-    if (event->text_length + !!event->text_length + end->text_length >= ZONE_MAX_TEXT) {
+    if (event->text_length + end->text_length > IMPORT_MAX_TEXT) {
         matching->state->counts[REPAIRED_TEXTS]++;
         return begin->text;
     }
     struct bytes *text = &matching->text;
     text->length = 0;
     bytes_add(text, begin->text, event->text_length);
-    bytes_add(text, "\n", event->text_length > 0);
     bytes_add(text, import_event_text(end), end->text_length);
     matching->bytes += text->length - event->text_length;
     event->text_length = (uint16_t)text->length;
@@ -110,11 +109,10 @@ static void pop(struct matching *matching, struct begin **stack, const struct im
     event->duration = end->time - event->time;
     event->end_order = end->order;
     event->flags |= end->flags;
-    event->value = end->flags & IMPORT_HAS_VALUE ? end->value : event->value;
     event->color = end->color ? end->color : event->color;
     struct import_track *track = matching->state->tracks->pdata[event->track];
     track->last_time = MAX(track->last_time, end->time);
-    add_paired(matching, event, join_texts(matching, begin, end));
+    add_paired(matching, event, join_notes(matching, begin, end));
     begin_free(matching, begin);
 }
 

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "proto/message.h"
 #include "query/columns.h"
+#include "store/read/attributes.h"
 #include "store/read/call_stack.h"
 #include "table/packed_table.h"
 
@@ -11,9 +12,10 @@ enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };
 
 /* The keys of the groups whose values are not just fields of one event. */
 static const char *const own_keys[EVENT_GROUPS] = {
-    [EVENT_GROUP_ZONE] = "start_ns duration_ns self_ns depth state text value color stack",
+    [EVENT_GROUP_ZONE] =
+        "start_ns duration_ns self_ns depth state text value color stack attributes",
     [EVENT_GROUP_BEGIN] = "depth",
-    [EVENT_GROUP_SPAN] = "step id duration_ns",
+    [EVENT_GROUP_SPAN] = "step id duration_ns text value attributes",
     [EVENT_GROUP_FRAME] = "step duration_ns",
     [EVENT_GROUP_SAMPLE] = "cpu_ns function stack",
     [EVENT_GROUP_PROCESS] = "step state command cause",
@@ -165,29 +167,49 @@ void reply_add(struct reply *reply, struct stream_source source, int64_t time,
         send_reply(reply, false, false);
 }
 
+static char *text_of_extras(const struct zone_extras *extras) {
+    return extras && extras->text.length
+               ? g_utf8_make_valid((const char *)extras->text.data, (gssize)extras->text.length)
+               : NULL;
+}
+
+static struct cell value_of_extras(const struct zone_extras *extras) {
+    return extras && extras->has_value ? CELL_INT(extras->value) : CELL_NONE;
+}
+
 static void add_zone(struct reply *reply, struct stream_source source, const struct item *item) {
+    static const struct zone_extras none;
     const struct event *event = &item->event;
+    const struct zone *zone = &item->zone;
+    const struct zone_extras *extras = zone->extras ? zone->extras : &none;
+    g_autofree char *text = text_of_extras(extras);
+    g_autofree char *attributes = attributes_json(item->process, extras);
     if (event->type == EVENT_LATE_END)
         return REPLY_ADD(reply, source, event->time,
                          CELL_TIME(item->process, event->time - event_duration(event)),
-                         CELL_INT(event_duration(event)), CELL_NONE, CELL_NONE,
-                         CELL_STRING("late"));
-    static const struct zone_extras none;
-    const struct zone *zone = &item->zone;
-    const struct zone_extras *extras = zone->extras ? zone->extras : &none;
-    g_autofree char *text = extras->text.length ? g_utf8_make_valid((const char *)extras->text.data,
-                                                                    (gssize)extras->text.length)
-                                                : NULL;
+                         CELL_INT(event_duration(event)), CELL_NONE, CELL_NONE, CELL_STRING("late"),
+                         CELL_STRING(text), value_of_extras(extras), CELL_NONE, CELL_NONE,
+                         CELL_STRING(attributes));
     const struct call_stack *frames = call_stack_of_zone(item->process, &extras->call_stack);
     const char *stack = frames ? call_stack_text(item->process, frames) : NULL;
     source.site = zone->site;
     REPLY_ADD(reply, source, event->time, CELL_TIME(item->process, zone->start),
               CELL_INT(zone->duration), CELL_INT(zone->self), CELL_INT(zone->depth),
-              CELL_STRING(zone_state_name(zone->state)), CELL_STRING(text),
-              extras->has_value ? CELL_INT(extras->value) : CELL_NONE,
+              CELL_STRING(zone_state_name(zone->state)), CELL_STRING(text), value_of_extras(extras),
               cell_of_color(extras->color ? extras->color
                                           : process_site(item->process, zone->site)->color),
-              CELL_STRING(stack));
+              CELL_STRING(stack), CELL_STRING(attributes));
+}
+
+static void add_span(struct reply *reply, struct stream_source source, const struct item *item) {
+    const struct event *event = &item->event;
+    bool ends = event->type == EVENT_SPAN_END;
+    const struct zone_extras *extras = ends ? item->zone.extras : NULL;
+    g_autofree char *text = text_of_extras(extras);
+    g_autofree char *attributes = attributes_json(item->process, extras);
+    REPLY_ADD(reply, source, event->time, CELL_STRING(event_words(event)->step), CELL_INT(event->a),
+              ends ? CELL_INT(event_duration(event)) : CELL_NONE, CELL_STRING(text),
+              value_of_extras(extras), CELL_STRING(attributes));
 }
 
 void reply_add_item(struct reply *reply, enum event_group kind, const struct item *item) {
@@ -198,9 +220,7 @@ void reply_add_item(struct reply *reply, enum event_group kind, const struct ite
     if (kind == EVENT_GROUP_BEGIN)
         return REPLY_ADD(reply, source, event->time, CELL_INT(item->zone_tracker->depth - 1));
     if (kind == EVENT_GROUP_SPAN)
-        return REPLY_ADD(
-            reply, source, event->time, CELL_STRING(event_words(event)->step), CELL_INT(event->a),
-            event->type == EVENT_SPAN_END ? CELL_INT(event_duration(event)) : CELL_NONE);
+        return add_span(reply, source, item);
     struct cell values[MAX_GROUP_FIELDS];
     g_autofree char *text = NULL;
     size_t count = 0;

@@ -109,10 +109,15 @@ void builder_change_tracing(struct builder *builder, uint32_t site, enum tracing
     g_array_append_val(builder->batch->tracings, record);
 }
 
-void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake) {
+static void count_mistakes(struct builder *builder, uint32_t site, enum mistake mistake,
+                           int64_t count) {
     struct mistake_record *record =
         map_ensure(builder->batch->mistakes, map_pair(site, mistake), sizeof(*record));
-    *record = (struct mistake_record){site, mistake, record->count + 1};
+    *record = (struct mistake_record){site, mistake, record->count + count};
+}
+
+void builder_count_mistake(struct builder *builder, uint32_t site, enum mistake mistake) {
+    count_mistakes(builder, site, mistake, 1);
 }
 
 /* Clears *@valid if a byte had to be replaced. */
@@ -290,8 +295,12 @@ static void count_loss(struct builder *builder, const struct track *track,
 static void index_event(struct builder *builder, const struct track *track,
                         const struct event *event) {
     const struct zone_tracker *zone_tracker = &track->zone_tracker;
+    struct zone_extras extras;
     if (event->type == EVENT_LOSS)
         count_loss(builder, track, event);
+    else if (event->type == EVENT_SPAN_END && zone_extras_of_event(event, &extras) &&
+             extras.n_dropped)
+        count_mistakes(builder, event->site, MISTAKE_TOO_MANY_NOTES, extras.n_dropped);
     else if (event->type == EVENT_RESET)
         builder->batch->reset_time = MAX(builder->batch->reset_time, event->time);
     else if (event->type == EVENT_MISTAKE)

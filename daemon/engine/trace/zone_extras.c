@@ -32,8 +32,7 @@ size_t zone_extras_bytes(const struct zone_extras *extras) {
                   : 0;
 }
 
-/* Reads an attribute as the note that would set it. */
-static inline bool read_note(struct reader *in, struct event *note) {
+bool attribute_read_note(struct reader *in, struct event *note) {
     if (!reader_left(in))
         return false;
     note->site = (uint32_t)reader_at_most(in, TRACE_MAX_SITES);
@@ -52,7 +51,7 @@ static inline bool read_note(struct reader *in, struct event *note) {
 
 bool attribute_read(struct reader *in, struct attribute *attribute) {
     struct event note;
-    if (!read_note(in, &note))
+    if (!attribute_read_note(in, &note))
         return false;
     double real;
     memcpy(&real, &note.a, sizeof(real));
@@ -64,7 +63,7 @@ bool attribute_read(struct reader *in, struct attribute *attribute) {
     return true;
 }
 
-static void write_attribute(struct bytes *out, const struct event *note) {
+void attribute_write_note(struct bytes *out, const struct event *note) {
     bytes_add_unsigned(out, note->site);
     bytes_add_byte(out, note->flags);
     if (note->flags != ATTRIBUTE_STRING) {
@@ -81,12 +80,12 @@ static void set_attribute(struct zone_extras *extras, const struct event *note) 
     struct bytes *all = &extras->attributes;
     struct reader in = attributes_of(extras);
     size_t count = 0, at = 0;
-    for (struct event old; read_note(&in, &old) && old.site != note->site; count++)
+    for (struct event old; attribute_read_note(&in, &old) && old.site != note->site; count++)
         at = all->length - reader_left(&in);
     size_t rest_length = reader_left(&in);
     g_autofree void *rest = rest_length ? g_memdup2(in.at, rest_length) : NULL;
     all->length = at;
-    write_attribute(all, note);
+    attribute_write_note(all, note);
     if (count >= ZONE_MAX_ATTRIBUTES || all->length + rest_length > ZONE_MAX_ATTRIBUTE_BYTES) {
         all->length = at;
         extras->n_dropped++;
@@ -148,7 +147,7 @@ void zone_extras_replay(const struct zone_extras *extras, struct event model,
     for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
         if (notes[i].a || notes[i].text_length || (i == 0 && extras->has_value))
             add(data, &notes[i]);
-    for (struct reader in = attributes_of(extras); read_note(&in, &model);)
+    for (struct reader in = attributes_of(extras); attribute_read_note(&in, &model);)
         add(data, &model);
 }
 
@@ -193,4 +192,13 @@ struct zone_extras zone_extras_view(struct reader *in) {
         extras.attributes = view_sized(in);
     }
     return extras;
+}
+
+const struct zone_extras *zone_extras_of_event(const struct event *event,
+                                               struct zone_extras *view) {
+    if (!event_has_extras(event))
+        return NULL;
+    struct reader in = reader_of(event->text, event->text_length);
+    *view = zone_extras_view(&in);
+    return in.broken ? NULL : view;
 }

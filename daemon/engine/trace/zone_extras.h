@@ -50,7 +50,14 @@ void zone_extras_save(const struct zone_extras *extras, struct bytes *out);
 /* The result owns nothing: it points into @in, and must not be changed or freed. */
 struct zone_extras zone_extras_view(struct reader *in);
 
-/* Returns false at the end, or at damage. */
+/* The extras of a span's end or a late end, as a view in @view; NULL if it has none, or they are
+ * damaged. */
+const struct zone_extras *zone_extras_of_event(const struct event *event, struct zone_extras *view);
+
+/* An attribute as the note that sets it: its site, flags, and `a` or text. */
+void attribute_write_note(struct bytes *out, const struct event *note);
+/* These two return false at the end, or at damage. */
+bool attribute_read_note(struct reader *in, struct event *note);
 bool attribute_read(struct reader *in, struct attribute *attribute);
 
 static inline struct reader attributes_of(const struct zone_extras *extras) {

@@ -90,6 +90,7 @@ static const struct key_format {
     {"function", " "},
     {"value", " = "},
     {"text", ": "},
+    {"attributes", " "},
     {"zone", "  in "},
 };
 

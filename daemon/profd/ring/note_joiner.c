@@ -61,12 +61,10 @@ static void attach(struct note_joiner *joiner, struct event *end,
     end->text_length = (uint32_t)joiner->saved_extras.length;
 }
 
-void note_joiner_end_span(struct note_joiner *joiner, struct builder *builder, struct event *end) {
+void note_joiner_end_span(struct note_joiner *joiner, struct event *end) {
     struct kept_entry *span = find_span(joiner, end->a);
     end->a = id_of(end->a);
     attach(joiner, end, span ? span->extras : NULL);
-    for (uint32_t i = 0; span && i < span->extras->n_dropped; i++)
-        builder_count_mistake(builder, end->site, MISTAKE_TOO_MANY_NOTES);
     kept_notes_remove(&joiner->spans, span);
 }
 

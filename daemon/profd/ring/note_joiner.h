@@ -6,7 +6,7 @@
 #pragma once
 
 #include "ring/kept_notes.h"
-#include "trace/builder.h"
+#include "trace/zone_tracker.h"
 
 struct note_joiner {
     struct kept_notes spans, abandoned;
@@ -23,7 +23,7 @@ uint32_t note_joiner_missing_at_end(const struct note_joiner *joiner, uint64_t n
 /* Both take an event that still has the numbered id, and leave it with the plain one. The end's
  * text is good until the next call. */
 void note_joiner_add_note(struct note_joiner *joiner, struct event *note);
-void note_joiner_end_span(struct note_joiner *joiner, struct builder *builder, struct event *end);
+void note_joiner_end_span(struct note_joiner *joiner, struct event *end);
 
 /* Call this before the innermost zone of @zones is abandoned or moved. */
 void note_joiner_leave_zone(struct note_joiner *joiner, const struct zone_tracker *zones);

@@ -414,7 +414,7 @@ static int add_span_end(const struct record_decoder *reading, const struct recor
     if (missing)
         TRY(add_event(reading,
                       &(struct event){event.time, EVENT_LOSS, LOSS_OTHER, .a = (uint64_t)missing}));
-    note_joiner_end_span(&ring_reader->notes, ring_reader->builder, &event);
+    note_joiner_end_span(&ring_reader->notes, &event);
     return add_event(reading, &event);
 }
 

@@ -26,6 +26,11 @@ static __attribute__((noinline)) void scopes() {
     profd::scoped_span job{PROFD_SPAN_BEGIN("job")};
     std::thread([taken = std::move(job)]() mutable {
         profd_thread_name("taker");
+        taken.text(std::string("text")).value(3);
+        PROFD_ATTR(taken.handle(), "bool", 1 < 2);
+        PROFD_ATTR(taken.handle(), "string", std::string("string"));
+        PROFD_ATTR(taken.handle(), "view", std::string_view("view, cut", 4));
+        PROFD_ATTR(taken.handle(), "empty", std::string_view());
         taken.end();
     }).join();
 }

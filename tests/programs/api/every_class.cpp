@@ -81,6 +81,11 @@ void scopes() {
     moved.end();
     profd::scoped_span job{PROFD_SPAN_BEGIN("first job")};
     job = profd::scoped_span(PROFD_SPAN_BEGIN("second job"));
+    job.text("text").text(string("string")).value(1);
+    atomic<int> count{1};
+    PROFD_ATTR(job.handle(), "atomic", count);
+    PROFD_ATTR(job.handle(), "bool", true);
+    PROFD_ATTR(job.handle(), string("key").c_str(), string("string"));
     if (job.handle())
         PROFD_SPAN_END(job.release());
     profd::scoped_pause paused{PROFD_HERE()};

@@ -30,6 +30,20 @@ static void zones(const char *name, size_t length, unsigned long value) {
     PROFD_TEXT(zone, text);
     PROFD_VALUE(zone, value);
     PROFD_VALUE(zone, counted(1));
+    char letters[] = "abc";
+    struct {
+        unsigned bits : 3;
+    } flags = {5};
+    PROFD_ATTR(zone, "int", -1);
+    PROFD_ATTR(zone, "size_t", sizeof(letters));
+    PROFD_ATTR(zone, "char", letters[0]);
+    PROFD_ATTR(zone, "bit-field", flags.bits);
+    PROFD_ATTR(zone, "enum", PROFD_INFO);
+    PROFD_ATTR(zone, "float", 0.25F);
+    PROFD_ATTR(zone, "long double", 1.5L);
+    PROFD_ATTR(zone, "literal", "text");
+    PROFD_ATTR(zone, letters, letters);
+    PROFD_ATTR(zone, counted_name("counted"), counted(2));
     PROFD_COLOR(zone, color);
     PROFD_STACK(zone, depth);
 }

@@ -18,6 +18,7 @@ static void set_every_type(uint64_t handle) {
     PROFD_ATTR(handle, "bool", is_cached);
     PROFD_ATTR(handle, "string", buffer);
     PROFD_ATTR(handle, "empty", "");
+    PROFD_ATTR(handle, "state", "open");
     buffer[1] = '\0';
     PROFD_ATTR(handle, buffer, 0.1);
     profd_attr_string(handle, NULL, "sized!", 5, "abcdefghijklm", 11);

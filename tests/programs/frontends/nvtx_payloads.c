@@ -121,11 +121,38 @@ static void layouts(void) {
     nvtxMarkPayload(domain, two, 2);
 }
 
+static void fields(void) {
+    struct {
+        int16_t rank;
+        uint16_t choice;
+        float loss;
+        uint64_t bytes, secret;
+        const char *op, *message;
+        int32_t dims[2];
+    } call = {-2, 3, 0.3F, UINT64_MAX, 1, "reduce", "call", {4, 5}};
+    uint64_t choice = nvtxPayloadEnumRegister(
+        domain,
+        &(nvtxPayloadEnumAttr_t){.fieldMask = NVTX_PAYLOAD_ENUM_ATTR_FIELD_SIZE, .sizeOfEnum = 2});
+    uint64_t schema = SCHEMA(
+        0, 0, FIELD(INT16, .name = "rank"), {.type = choice, .name = "choice"},
+        FIELD(FLOAT, .name = "loss"), FIELD(UINT64, .name = "bytes"),
+        FIELD(UINT64, .name = "secret", .flags = FLAG(HIDE)), FIELD(CSTRING, .name = "op"),
+        FIELD(CSTRING, .name = "message", .flags = MESSAGE),
+        FIELD(INT32, .name = "dims", .flags = FLAG(ARRAY_FIXED_SIZE), .arrayOrUnionDetail = 2));
+    int32_t status = 7;
+    uint64_t result = SCHEMA(0, 0, FIELD(INT32, .name = "status"));
+    nvtxRangePushPayload(domain, BLOB(schema, call), 1);
+    nvtxRangePopPayload(domain, BLOB(result, status), 1);
+    nvtxRangeEndPayload(domain, nvtxRangeStartPayload(domain, BLOB(schema, call), 1),
+                        BLOB(result, status), 1);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     domain = nvtxDomainCreateA("lib");
     RUN_IF_NAMED(argv[1], calls);
     RUN_IF_NAMED(argv[1], layouts);
+    RUN_IF_NAMED(argv[1], fields);
     return 2;
 }
 #endif

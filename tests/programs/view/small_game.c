@@ -55,6 +55,8 @@ static __attribute__((noinline)) void update(long frame) {
     PROFD_ZONE_AS(zone, "update");
     PROFD_TEXT(zone, "level " MARKUP);
     PROFD_VALUE(zone, frame);
+    PROFD_ATTR(zone, "id", INT64_MAX);
+    PROFD_ATTR(zone, MARKUP, "a, \"b\"}");
     PROFD_STACK(zone, STACK_DEPTH);
     {
         PROFD_ZONE("find_path");

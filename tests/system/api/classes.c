@@ -21,6 +21,9 @@ Test(classes, a_scoped_pause_is_taken_out_of_the_enclosing_zone) {
 Test(classes, a_scoped_span_ends_on_the_thread_that_it_was_moved_to) {
     record("-- class-user scopes");
     assert_rows("SELECT name, state, thread FROM spans", "job,closed,taker");
+    assert_rows("SELECT text, value, attributes FROM spans",
+                "text,3,{\"bool\":true,\"string\":\"string\",\"view\":\"view\",\"empty\":\"\"}");
+    assert_clean();
 }
 
 Test(classes, a_lockable_records_tries_timeouts_and_waits_under_its_name_and_line) {

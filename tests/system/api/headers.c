@@ -54,8 +54,11 @@ Test(headers, nothing_warns_in_any_cxx_standard_under_clang) {
 }
 
 static void assert_every_macro_is_recorded(void) {
-    cr_assert_str_eq(record("-- ./program"), "6");
+    cr_assert_str_eq(record("-- ./program"), "8");
     assert_clean();
+    assert_rows("SELECT attributes FROM zones WHERE name = 'zone as'",
+                "{\"int\":-1,\"size_t\":4,\"char\":97,\"bit-field\":5,\"enum\":2,\"float\":0.25,"
+                "\"long double\":1.5,\"literal\":\"text\",\"abc\":\"abc\",\"counted\":2}");
     assert_rows("SELECT name FROM zones ORDER BY start_ns, depth",
                 "zones zone run-time zone zone in sized zone as, unused zone as "
                 "begin begin in begin sized push push, unused push as an argument "

@@ -8,7 +8,7 @@ SYSTEM_SUITE(attributes);
 #define EVERY_TYPE                                                                                 \
     "{\"int\":\"again\",\"size\":16,\"hash\":\"18446744073709551615\",\"real\":2.0,"               \
     "\"nan\":\"NaN\",\"bool\":true,\"string\":\"a \\\"quoted\\\"\\nword\",\"empty\":\"\","         \
-    "\"a\":0.1,\"sized\":\"abcdefghijk\"}"
+    "\"state\":\"open\",\"a\":0.1,\"sized\":\"abcdefghijk\"}"
 
 static void assert_every_type(const char *db) {
     g_file_set_contents("query",
@@ -29,6 +29,21 @@ Test(attributes, zones_and_spans_keep_each_type_and_the_last_value_of_a_key) {
     assert_equal(sql_number("SELECT count(*) FROM mistake"), 0);
     run_ok("profctl export --format profd --since 1ns -o part.profd");
     assert_every_type("--db part.profd");
+}
+
+Test(attributes, questions_and_tail_show_them) {
+    start_daemon();
+    run_ok("zones-attributes types");
+    const char *const questions[] = {"call --zone inner", "call --zone span",
+                                     "explain --zone inner", "explain --zone span"};
+    for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {
+        cr_expect_str_eq(string(ask("%s", questions[i]), "attributes"), EVERY_TYPE, "%s",
+                         questions[i]);
+        assert_contains(run_ok("profctl %s", questions[i]), "int=\"again\" size=16");
+    }
+    cr_assert_str_eq(run_ok("profctl tail --db store.db --format json | jq -j 'select(.attributes)"
+                            " | .name + (.attributes | fromjson | .size | tostring) + \" \"'"),
+                     "span16 inner16 outer16 span16 inner16 outer16 left open16 ");
 }
 
 Test(attributes, what_passes_a_limit_is_counted) {

@@ -38,6 +38,23 @@ Test(timelines, chrome_json_has_the_same_slices) {
                      stored_slices(0, INT64_MAX / 2));
 }
 
+Test(timelines, attributes_arrive_as_typed_arguments) {
+    const char *read = processor();
+    run_ok("profctl record -o run.profd -- zones-attributes types");
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        run_ok("profctl export --db run.profd --format %s -o trace", formats[i]);
+        cr_assert_str_eq(
+            run_ok(
+                "%s trace " CLEAN_STATS
+                " \"SELECT substr(key, instr(key, '.') + 1) AS k, value_type,"
+                " coalesce(int_value, real_value, string_value), count(*) FROM slice JOIN args"
+                " USING (arg_set_id) WHERE k IN ('size', 'a', 'bool', 'sized') GROUP BY 1, 2, 3\"",
+                read),
+            "a,real,0.1,8\nbool,bool,1,8\nsize,int,16,8\nsized,string,abcdefghijk,8", "in %s",
+            formats[i]);
+    }
+}
+
 Test(timelines, counters_flows_messages_and_details_arrive) {
     const char *read = processor();
     run_ok("profctl record -o run.profd -- every-kind");

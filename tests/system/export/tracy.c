@@ -65,6 +65,12 @@ Test(tracy_export, every_zones_start_duration_and_depth_equal_the_stores_in_each
         text("%ld", integer(row_named(ask("fibers --db run.profd"), "fiber"), "running_ns")));
 }
 
+Test(tracy_export, attributes_of_zones_and_spans_are_lines_of_their_text) {
+    run_ok("profctl record -o run.profd -- zones-attributes types");
+    view_in_tracy(82, "");
+    cr_assert_str_eq(run_ok("grep -cF 'one\\ntwo\\nint: again\\nsize: 16\\n' seen"), "8");
+}
+
 Test(tracy_export, times_are_exact_on_both_sides_of_each_short_form) {
     run_ok("profctl record -o run.profd -- tracy-limits gaps");
     view_in_tracy(82, "");

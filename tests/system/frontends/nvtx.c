@@ -40,6 +40,9 @@ Test(nvtx, categories_colours_payloads_marks_and_locks_are_kept) {
                 "c,app/net,null,-9223372036854775808,null d,app,null,null,18446744073709551615 "
                 "e,plain,null,null,0.1 f,,null,null,0.3 "
                 "(unnamed),app,null,null,null (unnamed),app,null,null,null");
+    assert_rows(
+        "SELECT attributes -> 'payload' FROM zones WHERE attributes NOT NULL ORDER BY start_ns",
+        "-7 4294967295 -9223372036854775808 \"18446744073709551615\" 0.1 0.3");
     assert_rows("SELECT text, color, category FROM messages ORDER BY time_ns",
                 "queued,65280,app wide,null,");
     assert_rows("SELECT name, value FROM plots WHERE name NOT LIKE 'process.%'", "queued,12");
@@ -65,6 +68,15 @@ Test(nvtx, the_payload_calls_pair_with_each_other_and_with_the_plain_ones) {
     assert_clean();
     /* Levels are the same with no daemon. */
     run_ok("NVTX_INJECTION64_PATH=$BUILD/client/frontends/nvtx/libprofd-nvtx.so ./program calls");
+}
+
+Test(nvtx, a_payloads_named_fields_are_attributes) {
+    record_payloads("fields");
+    assert_rows("SELECT name, attributes, count(*) FROM (SELECT name, attributes FROM zones"
+                " UNION ALL SELECT name, attributes FROM spans) GROUP BY 1, 2",
+                "call,{\"rank\":-2,\"choice\":3,\"loss\":0.3,\"bytes\":\"18446744073709551615\","
+                "\"op\":\"reduce\",\"status\":7},2");
+    assert_clean();
 }
 
 Test(nvtx, a_payloads_message_is_found_in_any_layout) {

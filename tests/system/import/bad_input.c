@@ -105,7 +105,8 @@ Test(bad_input, long_and_invalid_text_is_cut_and_mended) {
            "\"args\":{\"k\":\"%%s\"}},{\"ph\":\"X\",\"ts\":2,\"dur\":1,\"name\":\"a\\377\\\\u001b["
            "1m\"}]' $long $long >trace");
     assert_integer(import_trace(), "texts_cut", 2);
-    assert_rows("SELECT length(name), length(text) FROM zones WHERE start_ns = 0", "2048,8192");
+    assert_rows("SELECT length(name), length(attributes ->> 'k') FROM zones WHERE start_ns = 0",
+                "2048,8183");
     assert_contains(run_ok("profctl query --db run.profd"), "aÿ\\x1b[1m");
 }
 

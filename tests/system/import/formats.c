@@ -7,17 +7,20 @@ SYSTEM_SUITE(formats);
 #define B(name, ts) "{'ph':'B','pid':1,'tid':1,'name':'" name "','ts':" #ts "}"
 #define E(name, ts) "{'ph':'E','pid':1,'tid':1,'name':'" name "','ts':" #ts "}"
 
+/* In a form that CSV does not quote. */
+#define ATTRIBUTES                                                                                 \
+    "replace(replace(substr(attributes, 2, length(attributes) - 2), char(34), ''), ',', '|')"
+
 Test(formats, every_kind_of_json_event_arrives) {
     run_ok("sample-trace chrome >trace");
     yajl_val file = import_trace();
     assert_integer(file, "other_kinds", 1);
     assert_integer(file, "skipped", 1);
     assert_integer(file, "repaired", 0);
-    assert_rows(
-        "SELECT name, start_ns, duration_ns, depth, category, value, replace(text, char(10), ';')"
-        " FROM zones WHERE thread = 'loop' ORDER BY depth",
-        "main,0,25000,0,,,\nouter,0,20000,1,work,,\"file=a.c;result=true\"\n"
-        "inner,2000,3500,2,,7,\"a=x;z=[1, {a=null, b=2}]\"");
+    assert_rows("SELECT name, start_ns, duration_ns, depth, category, value, " ATTRIBUTES
+                " FROM zones WHERE thread = 'loop' ORDER BY depth",
+                "main,0,25000,0,,,\nouter,0,20000,1,work,,file:a.c|result:true\n"
+                "inner,2000,3500,2,,7,a:x|z:[1| {a=null| b=2}]");
     assert_rows("SELECT name, start_ns, duration_ns FROM spans ORDER BY 2",
                 "fetch,1000,20000\nfetch,2000,8000");
     assert_rows("SELECT name, time_ns, value FROM plots ORDER BY 1",
@@ -48,7 +51,8 @@ Test(formats, the_way_that_json_is_saved_does_not_matter) {
         run_ok("rm -f run.profd; sample-trace chrome | %s >named.spall", ways[i]);
         cr_assert(boolean(ask("import - <named.spall -o run.profd"), "exact"), "%s", ways[i]);
         const char *got = rows_of(
-            "SELECT tid, name, start_ns, duration_ns, text FROM zones UNION ALL SELECT tid, name,"
+            "SELECT tid, name, start_ns, duration_ns, attributes FROM zones UNION ALL SELECT tid, "
+            "name,"
             " start_ns, duration_ns, '' FROM spans UNION ALL SELECT tid, name, time_ns, value, '' "
             "FROM"
             " plots UNION ALL SELECT tid, name, time_ns, id, step FROM flows ORDER BY 1, 2, 3");
@@ -63,8 +67,27 @@ Test(formats, numbers_are_read_as_python_writes_them) {
         "'range':[-Infinity, Infinity]}}," X("b", 1, 1) "," X("c", NaN, 1) "]");
     assert_integer(file, "non_numbers", 4);
     assert_integer(file, "malformed", 1);
-    assert_rows("SELECT name, depth, text FROM zones ORDER BY 1",
-                "a,0,\"loss=NaN\nrange=[-Infinity, Infinity]\"\nb,1,");
+    assert_rows("SELECT name, depth, " ATTRIBUTES " FROM zones ORDER BY 1",
+                "a,0,loss:NaN|range:[-Infinity| Infinity]\nb,1,");
+}
+
+Test(formats, arguments_keep_their_types_on_zones_and_on_spans) {
+    import_json("[{'ph':'X','ts':0,'dur':5,'name':'zone','args':{'i':-3,'r':2.0,'s':'7','b':false,"
+                "'big':18446744073709551615,'value':'no number'}},"
+                "{'ph':'b','ts':1,'id':1,'name':'async','args':{'a':1,'k':1,'text':'one'}},"
+                "{'ph':'e','ts':2,'id':1,'name':'async','args':{'k':2,'value':9,'text':'two'}},"
+                "{'ph':'b','ts':3,'id':2,'name':'endless','args':{'a':3}},"
+                "{'ph':'X','ts':2,'dur':9,'name':'overlap','args':{'a':4}},"
+                "{'ph':'X','ts':20,'dur':1,'name':'pairs','args':'id=7, path=/a size=1.5'},"
+                "{'ph':'X','ts':22,'dur':1,'name':'words','args':'a=1 and so on'}]");
+    assert_rows("SELECT name, key, type, atom FROM zones, json_each(attributes) ORDER BY 1, 2",
+                "pairs,id,integer,7\npairs,path,text,/a\npairs,size,real,1.5\n"
+                "zone,b,false,0\nzone,big,text,18446744073709551615\nzone,i,integer,-3\n"
+                "zone,r,real,2\nzone,s,text,7\nzone,value,text,no number");
+    assert_rows("SELECT text FROM zones WHERE name = 'words'", "a=1 and so on");
+    assert_rows("SELECT name, value, replace(text, char(10), '|'), " ATTRIBUTES
+                " FROM spans ORDER BY 1",
+                "async,9,one|two,a:1|k:2\nendless,,,a:3\noverlap,,,a:4");
 }
 
 Test(formats, times_keep_their_nanoseconds) {
@@ -177,8 +200,8 @@ Test(formats, perfetto_is_read_however_it_is_packed) {
         assert_rows("SELECT thread, name, start_ns, duration_ns FROM spans ORDER BY 3",
                     "disk,sync,5500,3500\nworker,request,10000,700");
     }
-    assert_rows("SELECT pid, file, line, category, text FROM zones WHERE name = 'step'",
-                "50,step.cc,12,physics,\"tracks=[-1, {hot=true}]\"");
+    assert_rows("SELECT pid, file, line, category, " ATTRIBUTES " FROM zones WHERE name = 'step'",
+                "50,step.cc,12,physics,tracks:[-1| {hot=true}]");
     assert_rows(
         "SELECT name, value, unit FROM plots ORDER BY time_ns",
         "thread_time (tid 51),50,ns\ndepth,3,bytes\ndepth,1.5,bytes\nthread_time (tid 51),70,ns");
@@ -263,6 +286,16 @@ Test(formats, details_plots_messages_and_flows_survive_export_and_import) {
                                           " SELECT name, " FROM_FIRST(
                                               "time_ns") ", step, id, tid FROM flows ORDER BY 1, "
                                                          "2");
+}
+
+Test(formats, attributes_survive_export_and_import) {
+    run_ok("profctl record -o run.profd -- zones-attributes types");
+    for (int perfetto = 0; perfetto < 2; perfetto++)
+        check_round_trip(
+            "zones-attributes", perfetto ? "perfetto" : "chrome",
+            "SELECT name, text, e.value, key, type, atom FROM (SELECT name, text, value, attributes"
+            " FROM zones UNION ALL SELECT name, text, value, attributes FROM spans) e,"
+            " json_each(attributes) ORDER BY 1, 4");
 }
 
 Test(formats, spans_survive_export_to_perfetto_and_import) {

@@ -281,3 +281,23 @@ Test(sql, a_program_may_name_its_run_and_free_a_pool_whole) {
                " jq -c '[.traceEvents[] | select(.name == \"memory: scratch\") | .args.value]'"),
         "[10,20,30,0,7]");
 }
+
+Test(sql, percentile_interpolates_between_the_sorted_values) {
+    run_ok("profctl record -o run.profd -- one-zone");
+    const char *ask_sql = "profctl sql --db run.profd --format csv";
+    /* The numbers from 0 to 1,008, shuffled, each twice; and NULLs. */
+    const char *numbers =
+        "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 2020),"
+        " t(x) AS (SELECT iif(i < 2018, i * 389 % 1009, NULL) FROM n)";
+    cr_assert_str_eq(run_ok("%s '%s SELECT percentile(x, 0), percentile(x, 50), percentile(x, 100),"
+                            " percentile(x, 12.5), percentile(NULL, 50) FROM t' | tail -1",
+                            ask_sql, numbers),
+                     "0,504,1008,126,");
+    cr_assert_str_eq(
+        run_ok("%s 'SELECT percentile(column1, 25) FROM (VALUES (30), (10), (20.0), (50))'"
+               " | tail -1",
+               ask_sql),
+        "17.5");
+    assert_contains(run("%s 'SELECT percentile(1, 101)'", ask_sql).err, "from 0 to 100");
+    assert_contains(run("%s \"SELECT percentile('x', 1)\"", ask_sql).err, "finite number");
+}

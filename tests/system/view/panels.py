@@ -127,6 +127,7 @@ def a_zone_has_its_figures_relatives_and_source(page: Panels) -> None:
     facts, call = page.facts(), answer(*words)
     assert f"update: {facts['Lasted']} on main;" in profctl(*words).decode()
     assert (facts["Value"], facts["Text"]) == (SLOW_FRAME, f"level {MARKUP}")
+    assert (facts["id"], facts[MARKUP]) == (str(2**63 - 1), 'a, "b"}')
     assert re.match(r"update small_game.c:\d+\n", facts["Stack"]), facts
     page.says(f"of {call['count']} calls")
     assert page.each(f"{OPEN} .source [aria-current]") == [

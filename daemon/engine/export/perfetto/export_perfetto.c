@@ -19,7 +19,7 @@ enum { FIELD_CATEGORY_ID = 3, FIELD_ANNOTATION = 4, FIELD_TYPE = 9, FIELD_NAME_I
        FIELD_LOG = 21, FIELD_CATEGORY = 22, FIELD_NAME = 23, FIELD_INTEGER = 30, FIELD_LOCATION_ID = 34,
        FIELD_DOUBLE = 44, FIELD_FLOW = 47, FIELD_LAST_FLOW = 48 };
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { ANNOTATION_INTEGER = 4, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
+enum { ANNOTATION_BOOLEAN = 2, ANNOTATION_INTEGER = 4, ANNOTATION_DOUBLE = 5, ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 enum { LOG_LOCATION_ID = 1, LOG_BODY_ID = 2, LOG_PRIORITY = 3, PRIORITY_VERBOSE = 2, PRIORITY_FATAL = 7 };
 enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_LOCATION = 4, INTERNED_BODY = 20 };
 enum { LOCATION_FUNCTION = 3, LOCATION_LINE = 4 };
@@ -206,10 +206,15 @@ static G_GNUC_NO_INLINE void end_with_details(struct bytes *out, const struct ti
         const struct zone_detail *detail = &g_array_index(details, struct zone_detail, i);
         size_t annotation = protobuf_open(out, FIELD_ANNOTATION);
         protobuf_text(out, ANNOTATION_NAME, detail->key);
-        if (detail->text)
-            protobuf_text(out, ANNOTATION_TEXT, detail->text);
+        struct cell value = detail->value;
+        if (value.type == CELL_TEXT)
+            protobuf_text(out, ANNOTATION_TEXT, value.text);
+        else if (value.type == CELL_REAL)
+            protobuf_fixed64(out, ANNOTATION_DOUBLE, (uint64_t)value.integer);
         else
-            protobuf_number(out, ANNOTATION_INTEGER, (uint64_t)detail->number);
+            protobuf_number(out,
+                            value.type == CELL_BOOLEAN ? ANNOTATION_BOOLEAN : ANNOTATION_INTEGER,
+                            (uint64_t)value.integer);
         protobuf_close(out, annotation);
     }
     close_event(out, open);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "store/read/attributes.h"
 #include "store/read/call_stack.h"
 #include "store/read/sampled_threads.h"
 
@@ -162,12 +163,28 @@ int timeline_write(struct export_job *job, const struct timeline_writer *writer,
     return 0;
 }
 
-static void detail_clear(void *detail) {
-    g_free(((struct zone_detail *)detail)->text);
+static void detail_clear(void *data) {
+    struct zone_detail *detail = data;
+    g_free(detail->key);
+    if (detail->value.type == CELL_TEXT)
+        g_free((char *)detail->value.text);
 }
 
-static void add_detail(GArray *details, const char *key, char *text, int64_t number) {
-    g_array_append_vals(details, &(struct zone_detail){key, text, number}, 1);
+static void add_detail(GArray *details, const char *key, struct cell value) {
+    if (value.type == CELL_TEXT)
+        value.text = g_strdup(value.text);
+    g_array_append_vals(details, &(struct zone_detail){g_strdup(key), value}, 1);
+}
+
+static void add_attributes(GArray *details, struct process *process,
+                           const struct zone_extras *extras) {
+    ATTRIBUTES_FOR_EACH(attribute, extras) {
+        const char *key = process_site(process, attribute.key)->name;
+        g_autofree char *prefixed = attribute_key_is_reserved(key, strlen(key))
+                                        ? g_strconcat(RESERVED_KEY_PREFIX, key, NULL)
+                                        : NULL;
+        add_detail(details, prefixed ?: key, attribute.value);
+    }
 }
 
 GArray *timeline_zone_details(const struct timeline_row *row, const struct zone *zone) {
@@ -176,24 +193,27 @@ GArray *timeline_zone_details(const struct timeline_row *row, const struct zone 
     GArray *details = g_array_new(FALSE, FALSE, sizeof(struct zone_detail));
     g_array_set_clear_func(details, detail_clear);
     if (zone->state != ZONE_CLOSED)
-        add_detail(details, "state", g_strdup(zone_state_name(zone->state)), 0);
+        add_detail(details, "state", CELL_STRING(zone_state_name(zone->state)));
     const struct zone_extras *extras = zone->extras;
     if (!extras)
         return details;
+    struct process *process = row->owner->process;
+    g_autofree char *text = g_strndup((const char *)extras->text.data, extras->text.length);
     if (extras->text.length)
-        add_detail(details, "text", g_strndup((const char *)extras->text.data, extras->text.length),
-                   0);
+        add_detail(details, "text", CELL_STRING(text));
     if (extras->has_value)
-        add_detail(details, "value", NULL, extras->value);
-    if (extras->color)
-        add_detail(details, "color", g_strdup_printf("#%06x", extras->color & 0xffffff), 0);
+        add_detail(details, "value", CELL_INT(extras->value));
+    char color[sizeof("#rrggbb")];
+    if (extras->color && g_snprintf(color, sizeof(color), "#%06x", extras->color & 0xffffff))
+        add_detail(details, "color", CELL_STRING(color));
     if (extras->paused)
-        add_detail(details, "paused_ns", NULL, extras->paused);
+        add_detail(details, "paused_ns", CELL_INT(extras->paused));
     if (extras->suspended)
-        add_detail(details, "running_ns", NULL, zone->running);
-    const struct call_stack *stack = call_stack_of_zone(row->owner->process, &extras->call_stack);
+        add_detail(details, "running_ns", CELL_INT(zone->running));
+    add_attributes(details, process, extras);
+    const struct call_stack *stack = call_stack_of_zone(process, &extras->call_stack);
     if (stack)
-        add_detail(details, "stack", g_strdup(call_stack_text(row->owner->process, stack)), 0);
+        add_detail(details, "stack", CELL_STRING(call_stack_text(process, stack)));
     return details;
 }
 

@@ -88,11 +88,10 @@ static inline int64_t process_last_time(const struct process *process) {
     return MIN(process->until, process->end);
 }
 
-/* For the writers: what else is known of a zone, as text or as a number. */
+/* For the writers: an attribute of a zone or a span, or another thing that is known of it. */
 struct zone_detail {
-    const char *key;
-    char *text; /* NULL for a number */
-    int64_t number;
+    char *key;
+    struct cell value;
 };
 
 static inline bool timeline_has_details(const struct zone *zone) {

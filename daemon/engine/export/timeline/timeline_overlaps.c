@@ -95,7 +95,8 @@ static void write_slice(struct overlaps *own, enum group_kind kind,
     timeline->writer->begin(timeline->data, row, start, site);
     row->time = start;
     row->depth = 1;
-    timeline->writer->end(timeline->data, row, end, NULL);
+    struct zone noted = {interval->site, .running = end - start, .extras = interval->extras};
+    timeline->writer->end(timeline->data, row, end, noted.extras ? &noted : NULL);
     row->time = end;
     row->depth = 0;
     timeline->slices++;

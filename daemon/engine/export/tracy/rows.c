@@ -2,6 +2,7 @@
 #include "export/tracy/state.h"
 
 #include "base/map.h"
+#include "store/read/attributes.h"
 
 #include <inttypes.h>
 
@@ -284,15 +285,18 @@ static void put_details(struct tracy_wire *wire, const struct timeline_row *row,
         if (strcmp(detail->key, "color") == 0) {
             tracy_put_item(wire, TRACY_ZONE_COLOR);
             tracy_put(wire, zone->extras->color, 3);
-        } else if (strcmp(detail->key, "value") == 0 && detail->number >= 0) {
+        } else if (strcmp(detail->key, "value") == 0 && detail->value.integer >= 0) {
             tracy_put_item(wire, TRACY_ZONE_VALUE);
-            tracy_put(wire, (uint64_t)detail->number, 8);
+            tracy_put(wire, (uint64_t)detail->value.integer, 8);
         } else if (strcmp(detail->key, "stack") != 0 || !has_stack) {
-            g_autofree char *line =
-                strcmp(detail->key, "text") == 0 ? g_strdup(detail->text)
-                : detail->text ? g_strdup_printf("%s: %s", detail->key, detail->text)
-                               : g_strdup_printf("%s: %" PRId64, detail->key, detail->number);
-            tracy_put_text(wire, TRACY_FIRST_TEXT, line);
+            g_autoptr(GString) line = g_string_new(NULL);
+            if (strcmp(detail->key, "text") != 0)
+                g_string_printf(line, "%s: ", detail->key);
+            if (detail->value.type == CELL_TEXT)
+                g_string_append(line, detail->value.text);
+            else
+                attribute_append_json(line, detail->value);
+            tracy_put_text(wire, TRACY_FIRST_TEXT, line->str);
             tracy_put_item(wire, TRACY_ZONE_TEXT);
         }
     }

@@ -55,7 +55,7 @@ static int on_null(void *data) {
 }
 
 static int on_boolean(void *data, int value) {
-    return add_word(data, JSON_STRING, text_of(value ? "true" : "false"));
+    return add_word(data, JSON_BOOLEAN, text_of(value ? "true" : "false"));
 }
 
 static int on_number(void *data, const char *digits, size_t length) {

@@ -8,11 +8,11 @@
 
 enum { JSON_MAX_DEPTH = 256, JSON_MAX_TOKEN_BYTES = 16 << 20 };
 
-/* true and false arrive as JSON_STRING. */
 enum json_kind {
     JSON_KEY,
     JSON_STRING,
     JSON_NUMBER,
+    JSON_BOOLEAN,
     JSON_NULL,
     JSON_OBJECT,
     JSON_LIST,

@@ -94,13 +94,15 @@ static void take_value(struct chrome_parser *chrome, enum json_kind kind, struct
         if (chrome->purpose == FOR_METADATA && chrome->inner_purpose == FOR_LOSSES)
             chrome->state->counts[SKIPPED_BY_RECORDER] += losses_in_json(value);
     } else if (chrome->purpose == FOR_ARGUMENTS && chrome->depth > chrome->event_depth) {
-        args_value(arguments, value, kind == JSON_NUMBER);
+        args_value(arguments, value,
+                   kind == JSON_NUMBER    ? arg_type_of_number(value)
+                   : kind == JSON_BOOLEAN ? ARG_BOOLEAN
+                                          : ARG_TEXT);
     } else if (kind == JSON_NULL) {
         return;
     } else if (chrome->purpose == FOR_ARGUMENTS && value.length) {
         /* spall's JSON has a string here. */
-        args_key(arguments, text_of("text"));
-        args_value(arguments, value, false);
+        args_add_string(arguments, value);
     } else if (chrome->depth == chrome->event_depth) {
         set_field(&chrome->object, chrome->purpose, value);
     } else if (chrome->purpose == FOR_ID2) {

@@ -53,14 +53,49 @@ static void start_value(struct args *args) {
     level->is_empty = false;
 }
 
-void args_value(struct args *args, struct text value, bool is_number) {
+void args_value(struct args *args, struct text value, enum arg_type type) {
     if (args->was_cut)
         return;
     start_value(args);
     add_text(args, value);
     finish_member(args);
     if (args->depth == 0 && member_count(args) > 0)
-        member_at(args, member_count(args) - 1)->is_number = is_number;
+        member_at(args, member_count(args) - 1)->type = type;
+}
+
+enum arg_type arg_type_of_number(struct text digits) {
+    for (size_t i = 0; i < digits.length; i++)
+        if (!g_ascii_isdigit(digits.bytes[i]) && (i || digits.bytes[i] != '-'))
+            return ARG_REAL;
+    return ARG_INTEGER;
+}
+
+/* Adds the pairs if @args is given. Returns whether every word is one. */
+static bool read_pairs(struct text string, struct args *args) {
+    for (const char *at = string.bytes, *end = at + string.length, *word = at; word < end;
+         word = ++at) {
+        while (at < end && *at != ' ' && *at != ',')
+            at++;
+        if (at == word)
+            continue;
+        const char *equals = memchr(word, '=', (size_t)(at - word));
+        if (!equals || equals == word)
+            return false;
+        struct text value = {equals + 1, (size_t)(at - equals - 1)};
+        if (!args)
+            continue;
+        args_key(args, (struct text){word, (size_t)(equals - word)});
+        bool is_number = decimal_microseconds(value, &(__int128){0});
+        args_value(args, value, is_number ? arg_type_of_number(value) : ARG_TEXT);
+    }
+    return true;
+}
+
+void args_add_string(struct args *args, struct text string) {
+    args_key(args, text_of("text"));
+    args_value(args, string, ARG_TEXT);
+    if (read_pairs(string, NULL))
+        read_pairs(string, args);
 }
 
 void args_open(struct args *args, bool is_list) {
@@ -153,22 +188,15 @@ static bool take_state(struct import_event *event, struct text value) {
     return flag;
 }
 
-/* Returns true if the member became a field of @event, and so is not part of its text. */
-static bool take_member(struct import_event *event, struct text key, struct text value,
-                        bool is_number) {
-    int64_t number;
-    if (event->kind == IMPORT_MESSAGE)
-        return text_is(key, "severity") && take_severity(event, value);
-    if (is_number && text_is(key, "value") && decimal_integer(value, &number)) {
-        event->flags |= IMPORT_HAS_VALUE;
-        return event->value = (uint64_t)number, true;
-    }
+bool arg_apply_to_zone(const struct args *args, const struct arg *arg, struct import_event *event) {
+    struct text key = arg_key(args, arg), value = arg_value(args, arg);
     if (text_is(key, "color"))
-        return take_color(event, value);
+        return event->kind != IMPORT_SPAN_BEGIN && event->kind != IMPORT_SPAN_END &&
+               take_color(event, value);
     return event->kind == IMPORT_END && text_is(key, "state") && take_state(event, value);
 }
 
-struct text args_apply(struct args *args, struct import_event *event, struct text lead) {
+struct text args_apply_to_message(struct args *args, struct import_event *event, struct text lead) {
     size_t count;
     const struct arg *members = args_sorted(args, &count);
     if (count == 0)
@@ -178,10 +206,10 @@ struct text args_apply(struct args *args, struct import_event *event, struct tex
     bytes_add(out, lead.bytes, lead.length);
     for (const struct arg *member = members; member < members + count; member++) {
         struct text key = arg_key(args, member), value = arg_value(args, member);
-        if (take_member(event, key, value, member->is_number))
+        if (text_is(key, "severity") && take_severity(event, value))
             continue;
         if (out->length)
-            bytes_add_byte(out, event->kind == IMPORT_MESSAGE ? ' ' : '\n');
+            bytes_add_byte(out, ' ');
         if (text_is(key, "text"))
             bytes_add(out, value.bytes, value.length);
         else

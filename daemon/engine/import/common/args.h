@@ -1,4 +1,4 @@
-/* args.h: an event's arguments as text: a line of "key=value" for each, with nested values as
+/* args.h: an event's arguments, each as the text "key=value", with nested values as
  * {key=value, ...} and [value, ...]. Keys are sorted, so their order in the file does not matter.
  * A zeroed one is empty. */
 #pragma once
@@ -8,9 +8,11 @@
 
 enum { ARGS_MAX_DEPTH = 256 };
 
+enum arg_type { ARG_TEXT, ARG_INTEGER, ARG_REAL, ARG_BOOLEAN };
+
 struct arg {
     size_t start, key_length, end; /* offsets in args.text; "=" follows the key */
-    bool is_number;
+    enum arg_type type;
 };
 
 struct args {
@@ -27,7 +29,12 @@ void args_reset(struct args *args);
 void args_clear(struct args *args);
 /* A key precedes each value, except in a list. The caller keeps to ARGS_MAX_DEPTH. */
 void args_key(struct args *args, struct text key);
-void args_value(struct args *args, struct text value, bool is_number);
+void args_value(struct args *args, struct text value, enum arg_type type);
+/* For spall, whose arguments are one string. That becomes the member "text". If it is nothing but
+ * key=value pairs, between spaces or commas, those become members too. */
+void args_add_string(struct args *args, struct text string);
+/* The type of a number as JSON writes it. */
+enum arg_type arg_type_of_number(struct text digits);
 void args_open(struct args *args, bool is_list);
 void args_close(struct args *args);
 
@@ -37,7 +44,9 @@ struct text arg_key(const struct args *args, const struct arg *arg);
 struct text arg_value(const struct args *args, const struct arg *arg);
 /* The value of the outermost member with that key; its bytes are NULL if there is none. */
 struct text args_find(struct args *args, const char *key);
-/* Moves into @event the arguments that profd's own exports write: a zone's value, colour and state,
- * or a message's severity. Returns the event's text, which is @lead and then the other arguments.
- * That text is valid until @args changes. */
-struct text args_apply(struct args *args, struct import_event *event, struct text lead);
+/* Moves a message's severity into @event. Returns the message's text, which is @lead and then the
+ * other arguments. That text is valid until @args changes. */
+struct text args_apply_to_message(struct args *args, struct import_event *event, struct text lead);
+/* Returns whether @arg is a zone's colour or state as profd's exports write it, and if so moves it
+ * into @event. */
+bool arg_apply_to_zone(const struct args *args, const struct arg *arg, struct import_event *event);

@@ -22,11 +22,12 @@ enum import_event_kind {
 enum link_kind { LINK_GOES_ON, LINK_FINISHES, LINK_FINISHES_IF_LAST };
 
 /* The flags of a zone, and of its begin and end. */
-enum { IMPORT_HAS_VALUE = 1, IMPORT_WAS_OPEN = 2, IMPORT_WAS_ABANDONED = 4 };
+enum { IMPORT_WAS_OPEN = 2, IMPORT_WAS_ABANDONED = 4 };
 
 #define IMPORT_ENDLESS INT64_MAX /* as a duration */
 
-/* In a buffer, the event's text follows this struct. */
+/* In a buffer, the event's text follows this struct. For a zone or a span that is its notes, each
+ * from attribute_write_note(). A note whose site is 0 is a line of its text, or its value. */
 struct import_event {
     int64_t time, duration;
     uint64_t order; /* the event's position in the file, from 1 */
@@ -34,7 +35,7 @@ struct import_event {
         uint64_t name_hash; /* of a begin or an end; 0 if it has no name */
         uint64_t end_order; /* the order of a zone's end event; 0 if it had none */
     };
-    uint64_t value; /* a zone's or a plot's; a span's or a flow's id; a loss's count */
+    uint64_t value; /* a plot's; a span's or a flow's id; a loss's count */
     uint32_t track, site, color;
     uint16_t text_length;
     uint8_t kind, flags;

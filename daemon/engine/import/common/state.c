@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "import/common/decimal.h"
+#include "import/common/notes.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -84,6 +85,7 @@ void import_state_free(struct import_state *state) {
     g_hash_table_unref(state->sites_by_key);
     g_string_chunk_free(state->texts);
     bytes_clear(&state->decoded);
+    bytes_clear(&state->notes);
     sorter_free(state->unpaired);
     sorter_free(state->complete_zones);
     sorter_free(state->others);
@@ -137,8 +139,7 @@ static bool decode_latin1(struct text *text, struct bytes *buffer) {
     return true;
 }
 
-/* Returns UTF-8 of at most @limit bytes, which is good until the next call. */
-static struct text repair_text(struct import_state *state, struct text text, size_t limit) {
+struct text import_state_repair_text(struct import_state *state, struct text text, size_t limit) {
     struct text kept = text_cut(text, limit);
     state->counts[REPAIRED_LATIN1] += decode_latin1(&kept, &state->decoded);
     state->counts[REPAIRED_TEXTS] += MAX(text.length, kept.length) > limit;
@@ -221,7 +222,7 @@ struct import_track *import_state_own_track(struct import_state *state,
 static struct text keep_text(struct import_state *state, struct text text) {
     if (text.length == 0)
         return (struct text){0};
-    text = repair_text(state, text, MAX_NAME_BYTES);
+    text = import_state_repair_text(state, text, MAX_NAME_BYTES);
     state->text_bytes += text.length;
     return (struct text){g_string_chunk_insert_len(state->texts, text.bytes, (gssize)text.length),
                          text.length};
@@ -279,8 +280,6 @@ static void vote_on_order(struct import_track *track, const struct import_event 
 
 void import_state_add(struct import_state *state, struct import_track *track,
                       struct import_event *event, struct text text) {
-    if (text.length)
-        text = repair_text(state, text, ZONE_MAX_TEXT - 1);
     event->text_length = (uint16_t)text.length;
     event->track = track->index;
     event->order = ++state->order;
@@ -331,7 +330,9 @@ static void add_message(struct import_state *state, struct import_track *track,
     if (text_is(site->category, "message"))
         place.category = (struct text){0};
     event->site = import_state_site(state, &place);
-    import_state_add(state, track, event, args_apply(args, event, site->name));
+    struct text text = args_apply_to_message(args, event, site->name);
+    import_state_add(state, track, event,
+                     text.length ? import_state_repair_text(state, text, IMPORT_MAX_TEXT) : text);
 }
 
 void import_state_add_named(struct import_state *state, struct import_track *track,
@@ -351,12 +352,10 @@ void import_state_add_named(struct import_state *state, struct import_track *tra
         }
         event->site = import_state_site(state, &named);
     }
-    struct text text = {0};
-    if (event->kind == IMPORT_SPAN_BEGIN || event->kind == IMPORT_SPAN_END)
-        state->counts[SKIPPED_SPAN_ARGUMENTS] += args->members.length > 0;
-    else
-        text = args_apply(args, event, event->site == OVERFLOW_SITE ? site->name : text);
-    import_state_add(state, track, event, text);
+    struct text lead = event->site == OVERFLOW_SITE ? site->name : (struct text){0};
+    import_state_add(
+        state, track, event,
+        args->members.length || lead.length ? notes_of_arguments(state, args, event, lead) : lead);
 }
 
 void import_state_add_flow(struct import_state *state, struct import_track *track,

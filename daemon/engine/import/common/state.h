@@ -41,6 +41,8 @@ struct import_track {
     int64_t zone_start, zone_end, votes_for_inner_first;
 };
 
+enum { IMPORT_MAX_TEXT = ZONE_MAX_TEXT - 1 };
+
 struct import_state {
     char *name, *trouble; /* why the reading stopped early, or NULL */
     const char *format;
@@ -51,6 +53,7 @@ struct import_state {
     GStringChunk *texts;
     size_t text_bytes;
     struct bytes decoded; /* the last text that was read as Latin-1 */
+    struct bytes notes;   /* the last that were made of arguments */
     struct spill *spill;
     struct sorter *unpaired;       /* begins, ends and flow links */
     struct sorter *complete_zones; /* zones that came with a duration */
@@ -90,6 +93,9 @@ struct import_track *import_state_new_track(struct import_state *state);
 /* Replaces a process's or a track's name, unless @text is empty. */
 void import_set_name(char **name, struct text text);
 
+/* Returns UTF-8 of at most @limit bytes, which is good until the next call. */
+struct text import_state_repair_text(struct import_state *state, struct text text, size_t limit);
+
 uint64_t import_hash(struct text text, uint64_t seed);
 /* Past the limit on names, one site stands for all new ones. */
 uint32_t import_state_site(struct import_state *state, const struct site_source *source);
@@ -98,7 +104,7 @@ uint32_t import_state_site(struct import_state *state, const struct site_source 
  * counts the event as skipped and returns false. */
 bool import_state_set_time(struct import_state *state, struct import_event *event, __int128 ns,
                            __int128 duration);
-/* Adds @event, whose site is set already. */
+/* Adds @event, whose site is set already. @text has at most IMPORT_MAX_TEXT bytes. */
 void import_state_add(struct import_state *state, struct import_track *track,
                       struct import_event *event, struct text text);
 /* Adds a zone, a span, the begin or end of either, or a message, with its site and arguments. */

@@ -14,12 +14,12 @@ static void add_scalar(struct args *args, const struct sequence *sequence,
                        struct wire_field field) {
     char digits[G_ASCII_DTOSTR_BUF_SIZE] = "null";
     if (field.number == ANNOTATION_STRING || field.number == ANNOTATION_JSON)
-        return args_value(args, wire_text(field), false);
+        return args_value(args, wire_text(field), ARG_TEXT);
     if (field.number == ANNOTATION_STRING_ID)
         return args_value(args, perfetto_interned_text(sequence, INTERNED_STRINGS, field.value),
-                          false);
+                          ARG_TEXT);
     if (field.number == ANNOTATION_BOOLEAN)
-        return args_value(args, text_of(field.value ? "true" : "false"), false);
+        return args_value(args, text_of(field.value ? "true" : "false"), ARG_BOOLEAN);
     if (field.number == ANNOTATION_DOUBLE)
         render_real(digits, wire_double(field.value));
     else if (field.number == ANNOTATION_INTEGER)
@@ -27,7 +27,10 @@ static void add_scalar(struct args *args, const struct sequence *sequence,
     else if (field.number)
         snprintf(digits, sizeof(digits),
                  field.number == ANNOTATION_POINTER ? "0x%" PRIx64 : "%" PRIu64, field.value);
-    args_value(args, text_of(digits), true);
+    args_value(args, text_of(digits),
+               field.number == ANNOTATION_DOUBLE                    ? ARG_REAL
+               : field.number && field.number != ANNOTATION_POINTER ? ARG_INTEGER
+                                                                    : ARG_TEXT);
 }
 
 static void add_value(struct perfetto_parser *perfetto, const struct sequence *sequence,

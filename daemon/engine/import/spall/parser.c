@@ -54,10 +54,8 @@ static void read_edge(struct spall_parser *spall, struct reader *in, bool begins
         return;
     }
     args_reset(&spall->args);
-    if (arguments.length) {
-        args_key(&spall->args, text_of("text"));
-        args_value(&spall->args, arguments, false);
-    }
+    if (arguments.length)
+        args_add_string(&spall->args, arguments);
     if (import_state_set_time(spall->state, &event, fabsl(ns) < 9e18L ? llrintl(ns) : (__int128)ns,
                               0))
         import_state_add_named(spall->state, spall->thread, &event,

@@ -163,6 +163,8 @@ static void describe(struct table *table, const struct call *call) {
         table_note(table, NOTE_DETAIL, "Value: %" PRId64, call->extras.value);
     if (call->extras.text.length)
         table_note(table, NOTE_DETAIL, "Text: %s", table_get(own, 0, "text").text);
+    if (call->extras.attributes.length)
+        table_note(table, NOTE_DETAIL, "Attributes: %s", table_get(own, 0, "attribute_label").text);
     if (stack[0])
         table_note(table, NOTE_DETAIL, "Stack:\n%s", stack);
 }

@@ -6,6 +6,7 @@
 #include "query/answers.h"
 #include "query/columns.h"
 #include "query/warnings.h"
+#include "store/read/attributes.h"
 
 #include <errno.h>
 
@@ -80,7 +81,9 @@ void call_rows_add_columns(struct catalog *catalog, struct table *table) {
                   {"unfinished", "STATE", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY},
                   {"value", "VALUE", .style = STYLE_IF_ANY | STYLE_OPTIONAL},
                   {"text", "TEXT", .style = STYLE_IF_ANY | STYLE_OPTIONAL}, {"color"}, {"file"},
-                  {"line"}, {"process_key"}, {"thread_key"}, {"site_key"});
+                  {"line"}, {"process_key"}, {"thread_key"}, {"site_key"}, {"attributes"},
+                  {"attribute_label", "ATTRIBUTES",
+                   .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY | STYLE_OPTIONAL});
 }
 
 void call_rows_add(struct table *table, const struct call *call) {
@@ -94,6 +97,8 @@ void call_rows_add(struct table *table, const struct call *call) {
     g_autofree char *text = extras->text.length ? g_utf8_make_valid((const char *)extras->text.data,
                                                                     (gssize)extras->text.length)
                                                 : NULL;
+    g_autofree char *attributes = attributes_json(process, extras);
+    g_autofree char *attribute_label = attributes_text(process, extras);
     TABLE_ROW(table, CELL_STRING(site->name), CELL_TIME(process, zone->start),
               CELL_INT(zone->duration), CELL_INT(zone->self), CELL_TIME(process, zone->end),
               CELL_INT(zone->running), PROCESS_CELLS(process), THREAD_CELLS(track),
@@ -102,7 +107,8 @@ void call_rows_add(struct table *table, const struct call *call) {
               CELL_STRING(zone->state == ZONE_CLOSED ? NULL : state),
               extras->has_value ? CELL_INT(extras->value) : CELL_NONE, CELL_STRING(text),
               color ? CELL_INT(color) : CELL_NONE, CELL_STRING(site->file), CELL_INT(site->line),
-              CELL_INT(process->id), CELL_INT(call->track), CELL_INT(zone->site));
+              CELL_INT(process->id), CELL_INT(call->track), CELL_INT(zone->site),
+              CELL_STRING(attributes), CELL_STRING(attribute_label));
 }
 
 static int answer_calls(struct catalog *catalog, const struct question *question,

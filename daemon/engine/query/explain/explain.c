@@ -102,6 +102,7 @@ static void set_fields(const struct case_file *file, struct table *table) {
         {"thread_key", CELL_INT(chosen->track)},
         {"text", CELL_STRING(file->call.text)},
         {"value", file->call.value},
+        {"attributes", CELL_STRING(file->call.attributes)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         table_set_field(table, fields[i].key, fields[i].value);
@@ -290,8 +291,10 @@ static int answer_explain(struct catalog *catalog, const struct question *questi
     TRY(catalog_check(catalog, err));
     file.n_peers = paths.peers->len;
     CLEANUP(call_details_clear) struct call_details *call = &file.call;
-    *call = call_details_find(&baseline->chosen, baseline->chosen.level,
-                              (struct stretch){baseline->chosen.start, baseline->chosen.end});
+    *call = baseline->chosen.kind == INSTANCE_SPAN
+                ? call_details_of_span(&baseline->chosen)
+                : call_details_find(&baseline->chosen, baseline->chosen.level,
+                                    (struct stretch){baseline->chosen.start, baseline->chosen.end});
     set_title(&file, table);
     set_fields(&file, table);
     GPtrArray *rows = top_n_rows(paths.ranking, has_parts(&file) ? NULL : table);

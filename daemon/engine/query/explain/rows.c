@@ -60,7 +60,7 @@ void rows_add_columns(struct table *table) {
                   {"lock"}, {"holder_tid"}, {"holder_thread"}, {"holder_zone"}, {"blocked_ns"},
                   {"preempted_ns"}, {"causes"}, {"kind"}, {"level"}, {"evidence"}, {"confidence"},
                   {"process_key"}, {"thread_key"}, {"pid"}, {"tid"}, {"thread"}, {"start_ns"},
-                  {"duration_ns"}, {"depth"}, {"text"}, {"value"});
+                  {"duration_ns"}, {"depth"}, {"text"}, {"value"}, {"attributes"});
 }
 
 /* The cells from "process_key" on, which a path's row and its functions' rows have in common. */
@@ -70,7 +70,7 @@ void rows_add_columns(struct table *table) {
         (row)->call.time.end ? CELL_TIME((instance)->process, (row)->call.time.start) : CELL_NONE, \
         (row)->call.time.end ? CELL_INT(stretch_length((row)->call.time)) : CELL_NONE,             \
         (row)->depth ? CELL_INT((row)->depth - 1) : CELL_NONE, CELL_STRING((row)->call.text),      \
-        (row)->call.value
+        (row)->call.value, CELL_STRING((row)->call.attributes)
 
 static struct label label_of_time(int64_t time, int64_t count) {
     struct label label = {"0"};

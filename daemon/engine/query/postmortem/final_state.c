@@ -51,7 +51,7 @@ static void see(struct final_state *final_state, const struct item *item, guint 
     struct saved_event saved_event = {*event, item->track};
     if (event->type == EVENT_LOCK) {
         lock_tracker_apply(final_state->locks, item);
-    } else if (event->type == EVENT_SPAN_END ||
+    } else if (event->type == EVENT_SPAN_END || event->type == EVENT_SPAN_NOTE ||
                (event->type == EVENT_SPAN_BEGIN && event_place_is_picked(item))) {
         span_tracker_apply(final_state->spans, item, &(struct interval){0});
     } else if (event->type == EVENT_MESSAGE && event_is_picked(item)) {
@@ -149,8 +149,7 @@ struct final_state *final_state_new(struct process *process, int64_t threads, gu
     scan_end(final_state, EVENT_BIT(EVENT_CRASH), count);
     final_state->locks_from = scan_end(final_state, LOCK_EVENTS, count);
     int64_t plots_from = scan_end(final_state, EVENT_BIT(EVENT_PLOT), count);
-    int64_t spans_from =
-        scan_end(final_state, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END), count);
+    int64_t spans_from = scan_end(final_state, SPAN_EVENTS & EVENT_BITS_PAIRED, count);
     int64_t messages_from = scan_end(final_state, EVENT_BIT(EVENT_MESSAGE), count);
     final_state->others_from = MAX(plots_from, spans_from);
     if (final_state->messages.length < count)

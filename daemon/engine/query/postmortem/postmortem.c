@@ -10,6 +10,7 @@
 #include "query/postmortem/final_state.h"
 #include "query/warnings.h"
 #include "store/db/schema.h"
+#include "store/read/attributes.h"
 #include "store/read/call_stack.h"
 #include "store/where/matches.h"
 #include "table/top_n.h"
@@ -28,6 +29,7 @@ struct line {
     struct cell duration, depth, value;
     uint64_t address;
     bool has_address; /* even if that is 0 */
+    const char *attributes;
 };
 
 struct postmortem_report {
@@ -41,7 +43,8 @@ static void add_columns(struct catalog *catalog, struct table *table) {
                   {"ago", "    AGO", .style = STYLE_FOR_PEOPLE | STYLE_IF_ANY}, {"kind"}, {"name"},
                   {"state"}, {"text"}, {"time_ns"}, {"duration_ns"}, {"depth"}, {"value"},
                   {"address"}, {"file"}, {"line"}, WHERE_COLUMN, {"tid"}, {"thread"},
-                  {"run", catalog->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"});
+                  {"run", catalog->runs->len > 1 ? "RUN" : NULL}, {"pid"}, {"process"},
+                  {"attributes"});
 }
 
 static __attribute__((format(printf, 3, 4))) void
@@ -64,7 +67,24 @@ add_line(const struct postmortem_report *report, struct line line, const char *f
         CELL_STRING(site ? site->file : NULL), site ? CELL_INT(site->line) : CELL_NONE,
         CELL_STRING(site ? label_of_place(site).text : ""),
         line.track ? CELL_INT(line.track->tid) : CELL_NONE,
-        CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process));
+        CELL_STRING(line.track ? line.track->name : NULL), PROCESS_CELLS(process),
+        CELL_STRING(line.attributes));
+}
+
+/* Adds an open zone or span, with its text, value and attributes. */
+static void add_open_line(const struct postmortem_report *report, struct line line, int indent,
+                          const char *words, const struct zone_extras *extras) {
+    g_autofree char *text = extras && extras->text.length
+                                ? g_strndup((const char *)extras->text.data, extras->text.length)
+                                : NULL;
+    g_autofree char *json = attributes_json(report->process, extras);
+    g_autofree char *attributes = attributes_text(report->process, extras);
+    line.state = "open";
+    line.text = text;
+    line.value = extras && extras->has_value ? CELL_INT(extras->value) : CELL_NONE;
+    line.attributes = json;
+    add_line(report, line, "%*s%s %s%s%s%s%s%s", indent, "", words, line.site->name,
+             json ? " [" : "", attributes ?: "", json ? "]" : "", text ? ": " : "", text ?: "");
 }
 
 static void add_open_zones(const struct postmortem_report *report,
@@ -88,19 +108,10 @@ static void add_open_zones(const struct postmortem_report *report,
             !process_picks_position(process, position_of_zone(track->id, &zone)) ||
             (shortened && depth >= OUTER_SHOWN && depth < open - INNER_SHOWN))
             continue;
-        const struct zone_extras *extras = zone.extras;
-        g_autofree char *text =
-            extras && extras->text.length
-                ? g_strndup((const char *)extras->text.data, extras->text.length)
-                : NULL;
-        add_line(report,
-                 (struct line){"zone", .state = "open", .text = text, .site = site, .track = track,
-                               .time = zone.start, .duration = CELL_INT(zone.duration),
-                               .depth = CELL_INT(depth),
-                               .value = extras && extras->has_value ? CELL_INT(extras->value)
-                                                                    : CELL_NONE},
-                 "    %*sin %s%s%s", (int)MIN(depth, MAX_INDENT), "", site->name, text ? ": " : "",
-                 text ? text : "");
+        add_open_line(report,
+                      (struct line){"zone", .site = site, .track = track, .time = zone.start,
+                                    .duration = CELL_INT(zone.duration), .depth = CELL_INT(depth)},
+                      4 + (int)MIN(depth, MAX_INDENT), "in", zone.extras);
     }
 }
 
@@ -252,11 +263,11 @@ static void add_open_spans(const struct postmortem_report *report,
     for (guint i = 0; i < MIN(spans->len, report->limit); i++) {
         const struct interval *span = &g_array_index(spans, struct interval, i);
         const struct site *site = process_site(process, span->site);
-        add_line(report,
-                 (struct line){"span", .state = "open", .site = site,
-                               .track = process_track(process, span->track), .time = span->start,
-                               .duration = CELL_INT(span->end - span->start)},
-                 "  in span %s", site->name);
+        add_open_line(
+            report,
+            (struct line){"span", .site = site, .track = process_track(process, span->track),
+                          .time = span->start, .duration = CELL_INT(span->end - span->start)},
+            2, "in span", span->extras);
     }
     if (spans->len > report->limit)
         table_note(report->table, NOTE_MORE_ROWS, "%s spans were open; --top 0 shows all.",

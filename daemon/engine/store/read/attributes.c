@@ -14,6 +14,15 @@ struct cell attributes_find(struct process *process, const struct zone_extras *e
     return found;
 }
 
+bool attribute_key_is_reserved(const char *key, size_t length) {
+    static const char *const reserved[] = {"color", "paused_ns", "running_ns", "stack",
+                                           "state", "text",      "value"};
+    for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
+        if (length == strlen(reserved[i]) && memcmp(key, reserved[i], length) == 0)
+            return true;
+    return false;
+}
+
 static void append(void *out, const char *text, size_t length) {
     g_string_append_len(out, text, (gssize)length);
 }

@@ -177,6 +177,7 @@ static void offer(struct searcher *searcher, struct process_search *owner, struc
 static bool take_event(struct searcher *searcher, struct process_search *owner, uint32_t track,
                        struct zone_tracker *zones, const struct event *event) {
     struct call call = {.track = track};
+    struct zone_extras extras;
     int ended = zone_tracker_apply(zones, event, &call.zone);
     if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
         int64_t duration = event_duration(event);
@@ -187,7 +188,8 @@ static bool take_event(struct searcher *searcher, struct process_search *owner, 
                                   .end = event->time,
                                   .duration = duration,
                                   .running = duration,
-                                  .self = duration};
+                                  .self = duration,
+                                  .extras = zone_extras_of_event(event, &extras)};
     }
     if (ended > 0 || call.is_span)
         offer(searcher, owner, &call);

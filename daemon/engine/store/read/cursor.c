@@ -286,13 +286,10 @@ static bool unpack_extras(struct cursor *cursor, struct stream *stream) {
     if (stream->has_annotated_ends && event->type == EVENT_ANNOTATED_END)
         is_intact = extract_read_annotated_end(event, stream->zone_tracker.depth, &item->zone,
                                                &stream->extras);
-    if (event_has_extras(event)) {
-        struct reader in = reader_of(event->text, event->text_length);
-        stream->extras = zone_extras_view(&in);
-        is_intact = !in.broken;
+    if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION) {
+        item->zone.extras = zone_extras_of_event(event, &stream->extras);
+        is_intact = item->zone.extras || !event->text_length;
     }
-    if (EVENT_BIT(event->type) & EVENT_BITS_WITH_DURATION)
-        item->zone.extras = event->text_length ? &stream->extras : NULL;
     if (!is_intact)
         scan_note_damage(cursor->status, stream->chunk->id, false);
     return is_intact;

@@ -52,6 +52,13 @@ async function askAbout(viewer: Viewer, item: Item, signal: AbortSignal): Promis
     }, signal);
 }
 
+/** Takes each number as it was written, since JSON.parse() would round a long id. */
+function attributesOf(call: Row): [string, HTMLElement][] {
+    const member = /("(?:[^"\\]|\\.)*"):(?:("(?:[^"\\]|\\.)*")|([^,}]+))/g;
+    return [...String(call.attributes ?? '').matchAll(member)].map(([, key, text, other]) =>
+        [visibleText(String(JSON.parse(key!))), lines(other ?? String(JSON.parse(text!)))]);
+}
+
 function factsOf(call: Row): HTMLElement {
     const duration = Number(call.duration_ns);
     const part = (key: string): string => `${durationText(Number(call[key]))}` +
@@ -68,6 +75,7 @@ function factsOf(call: Row): HTMLElement {
         ['Process', `${visibleText(String(call.process))} (${call.pid})`],
         ['Value', call.value !== null && String(call.value)],
         ['Text', call.text !== null && lines(String(call.text))],
+        ...attributesOf(call),
         ['Stack', call.stack !== null && stackList(String(call.stack))]);
 }
 
