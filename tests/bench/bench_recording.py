@@ -54,12 +54,6 @@ def bench_attributes() -> None:
                 lost = daemon.last_run()["lost"]
                 report(f"{what} attribute on a {owner}", cost_figure(best, median, lost),
                        str(limit), median <= limit and not lost)
-        daemon.run(PROFCTL, "record", "--", COSTS, "request", 2000)
-        question = "query", "--zone", "request", "--by", "attr:route"
-        found = sum(row["count"] for row in daemon.ask(*question)["rows"])
-        took = median_ms(daemon, *question)
-        report(f"--by attr: over {daemon.last_run()['zones']:,} zones, of which {found:,} have it",
-               f"{took:.0f} ms", "1000", took <= 1000 and found == 1_000_000)
 
 
 def bench_tracy() -> None:

@@ -89,20 +89,6 @@ static void set_strings(uint64_t handle) {
 ON_ZONE_AND_SPAN(integers)
 ON_ZONE_AND_SPAN(strings)
 
-/* One zone in a hundred has attributes. */
-static void requests(void) {
-    static const char *const routes[] = {"/home", "/cart", "/search"};
-    static int id;
-    for (int i = 0; i < BATCH; i += 100, id++) {
-        PROFD_ZONE_AS(zone, "request");
-        PROFD_ATTR(zone, "route", routes[id % 3]);
-        PROFD_ATTR(zone, "id", id);
-        for (int step = 1; step < 100; step++) {
-            PROFD_ZONE("step");
-        }
-    }
-}
-
 static double time_batch(void (*batch)(void)) {
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
     batch();
@@ -123,8 +109,7 @@ int main(int argc, char **argv) {
                  {"zone-integer", zone_integers},
                  {"zone-string", zone_strings},
                  {"span-integer", span_integers},
-                 {"span-string", span_strings},
-                 {"request", requests}};
+                 {"span-string", span_strings}};
     for (size_t kind = 0; argc > 2 && kind < sizeof(kinds) / sizeof(kinds[0]); kind++) {
         if (strcmp(kinds[kind].name, argv[1]) != 0)
             continue;

@@ -1,5 +1,7 @@
 #include "table/render.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -38,10 +40,8 @@ void renderer_free(struct renderer *renderer) {
 }
 
 const char *render_real(char buffer[G_ASCII_DTOSTR_BUF_SIZE], double value) {
-    g_ascii_formatd(buffer, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", value);
-    return g_ascii_strtod(buffer, NULL) == value
-               ? buffer
-               : g_ascii_dtostr(buffer, G_ASCII_DTOSTR_BUF_SIZE, value);
+    g_strlcpy(buffer, text_real(value).text, G_ASCII_DTOSTR_BUF_SIZE);
+    return buffer;
 }
 
 static ssize_t find_key(const struct table *table, ssize_t first, unsigned style) {

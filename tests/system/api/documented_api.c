@@ -55,8 +55,8 @@ Test(documented_api, it_covers_every_function_macro_constant_class_and_variable)
     assert_documented(public_macros(""));
     assert_documented(
         run_ok("sed -n '/^enum/,/^#/p' " HEADER " | grep -v '^#' | grep -ow 'PROFD_[A-Z_]*[A-Z]'"));
-    assert_documented(
-        run_ok("sed -n 's/^\\(template.*> \\)*class \\([a-z_]*\\) {/\\2/p' " HEADER "pp"));
+    assert_documented(run_ok(
+        "sed -n 's/^\\(template.*> \\)*class \\([a-z_]*[a-z]\\) [{:].*/\\2/p' " HEADER "pp"));
     assert_documented(run_ok(
         "grep -o '\"PROFD_[A-Z_]*[A-Z]\"' $SOURCE/client/core/system/settings.c | tr -d '\"'"));
 }
