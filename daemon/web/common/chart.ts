@@ -12,6 +12,18 @@ export function percent(share: number): string {
     return `${(100 * share).toFixed(3)}%`;
 }
 
+/** Round values from `low` to `high`, at most about `most` of them. */
+export function roundValues(low: number, high: number, most: number, isBinary = false): number[] {
+    const rough = high / most - low / most;
+    const power = 10 ** Math.floor(Math.log10(rough));
+    const step = isBinary ? 2 ** Math.ceil(Math.log2(rough))
+        : power * ([1, 2, 5].find(factor => power * factor >= rough) ?? 10);
+    const first = Math.ceil(low / step);
+    // Adding 0 turns -0 into 0.
+    return Array.from({length: most + 1}, (_, at) => (first + at) * step + 0)
+        .filter(value => value <= high);
+}
+
 /** The index of the part that holds `x`, or else of the one whose edge is nearest. */
 export function partAt(parts: Part[], x: number): number {
     const distance = ({left, right}: Part) => Math.max(left - x, x - right);

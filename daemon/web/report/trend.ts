@@ -1,8 +1,8 @@
 // Draws the figures that trends.c writes: frame times, plots and live memory.
-import {Chart, Part} from '../common/chart';
+import {Chart, Part, roundValues} from '../common/chart';
 import {element} from '../common/dom';
 import {countText, timeText, valueText} from '../common/units';
-import {readSlots, roundValues, Slot, widenToFrames} from './trend_slots';
+import {readSlots, Slot, widenToFrames} from './trend_slots';
 
 type Scale = (value: number) => number;
 

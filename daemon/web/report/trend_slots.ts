@@ -25,15 +25,3 @@ export function widenToFrames(slots: Slot[], length: number, slotNs: number): Sl
     return slots.map((slot, at) => ({...slot, left: Math.max(slots[at - 1]?.right ?? 0,
         (slot.place - Math.ceil(slot.greatest / slotNs)) / length)}));
 }
-
-/** Round values from `low` to `high`, at most about `most` of them. */
-export function roundValues(low: number, high: number, most: number, isBinary = false): number[] {
-    const rough = high / most - low / most;
-    const power = 10 ** Math.floor(Math.log10(rough));
-    const step = isBinary ? 2 ** Math.ceil(Math.log2(rough))
-        : power * ([1, 2, 5].find(factor => power * factor >= rough) ?? 10);
-    const first = Math.ceil(low / step);
-    // Adding 0 turns -0 into 0.
-    return Array.from({length: most + 1}, (_, at) => (first + at) * step + 0)
-        .filter(value => value <= high);
-}

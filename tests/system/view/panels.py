@@ -204,6 +204,22 @@ def locks_and_memory_have_their_call_stacks(page: Panels) -> None:
     page.choose("flame", "")
 
 
+def a_period_of_the_chart_over_time_selects_its_range(page: Panels) -> None:
+    page.open_tab("Over time")
+    page.activate("Zones", "draw")
+    every = page.each(f"{OPEN} [name=every] option", "it.value")[-1]
+    page.choose("every", every)
+    rows = answer("query", "--zone", "draw", "--every", f"{every}ns")["rows"]
+    assert len(page.each(f"{OPEN} .chart .tail")) == len(rows) > 1
+    page.each(f"{OPEN} .chart", "it.focus()")
+    page.press("Home")
+    assert int(page.each(".tip div")[1].split()[0]) == rows[0]["count"]
+    page.press("Enter")
+    start, end = rows[0]["start_ns"], rows[0]["start_ns"] + rows[0]["duration_ns"]
+    wait_until(lambda: page.state("panel.range") == f"{start}_{end}")
+    page.click(f"{OPEN} .scope button")
+
+
 def a_range_narrows_the_figures_and_the_flame_graph_turns_over(page: Panels) -> None:
     page.open_tab("Ranking")
     page.do("0")
@@ -300,6 +316,7 @@ with Panels() as opened, ViewServer() as server:
                  a_miss_is_explained,
                  tables_lead_to_their_moments,
                  locks_and_memory_have_their_call_stacks,
+                 a_period_of_the_chart_over_time_selects_its_range,
                  a_range_narrows_the_figures_and_the_flame_graph_turns_over,
                  sql_fails_in_words_and_is_cancelled_when_left,
                  runs_are_compared_and_opened,

@@ -8,6 +8,7 @@ import {explanationPanel} from './explanation';
 import {flamePanel} from './flame';
 import {itemPanel} from './item';
 import {framesPanel, locksPanel, memoryPanel, messagesPanel, missesPanel} from './lists';
+import {overTimePanel} from './over_time';
 import {Panel} from './panel';
 import {hasTrack} from './places';
 import {postmortemPanel} from './postmortem';
@@ -28,6 +29,7 @@ const DEFAULT_TAB = 'ranking';
 const TABS = new Map<string, {label: string; make?: PanelMaker; needs?: TrackKind}>([
     ['selection', {label: 'Selection'}],
     ['ranking', {label: 'Ranking', make: rankingPanel}],
+    ['over-time', {label: 'Over time', make: overTimePanel}],
     ['flame', {label: 'Flame graph', make: flamePanel}],
     ['tree', {label: 'Call tree', make: treePanel}],
     ['samples', {label: 'Samples', make: samplesPanel, needs: 'samples'}],

@@ -56,6 +56,12 @@ export class ScopedPanel extends Panel {
         return scope && {question, ...scope, ...options};
     }
 
+    /** The length of the range, or else of the run. */
+    span(): number {
+        const run = this.run();
+        return spanOf(rangeOf(this.viewer) ?? {start: run?.start_ns ?? 0, end: run?.end_ns ?? 0});
+    }
+
     readonly idle = (): string => this.viewer.listing.store ? NOTHING_RECORDED : 'Loading…';
 
     private runs(): Choices {
