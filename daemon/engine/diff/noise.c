@@ -335,9 +335,13 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
     else
         measure_apart(&change, pair, metric, &base, &new);
     if (metric == METRIC_SELF) {
-        change.noise += pair->shifted_self;
-        change.lowest -= pair->shifted_self;
-        change.highest += pair->shifted_self;
+        /* That time is of a whole repeat, and a side that is compared by the call has means. */
+        const struct side *side = pair->sides[NEW];
+        double shifted = pair->shifted_self /
+                         (side->per_call ? noise_usual(side, pair->zones[NEW], METRIC_COUNT) : 1);
+        change.noise += shifted;
+        change.lowest -= shifted;
+        change.highest += shifted;
     }
     change.is_small = fmax(-change.lowest, change.highest) <=
                       (pair->took_turns ? PAIRED_SMALL_CHANGE : SMALL_CHANGE) * change.base;

@@ -187,9 +187,9 @@ static int run_diff(const struct command *command, struct command_line *line, st
 }
 
 static void print_more_help(void) {
-    printf(
-        "\nBASE and NEW are files or run numbers. Each stands for all of its repeats. Or they\n"
-        "are ranges, FROM..TO, or labels, KEY=VALUE, compared by the call.\n" DIFF_HELP_ON_RULES);
+    printf("\nBASE and NEW are files or run numbers. Each stands for all of its repeats.\n"
+           "Two ranges, FROM..TO, or labels, KEY=VALUE, are compared by the "
+           "call.\n" DIFF_HELP_ON_RULES);
 }
 
 const struct command command_diff = {

@@ -99,6 +99,8 @@ int main(int argc, char **argv) {
             sem_wait(&taken);
         if (frame == SLOW_FRAME)
             PROFD_LOG(PROFD_WARNING, 0, "entering the swamp");
+        for (int i = 0; is_planted("sleep") && i < 7; i++)
+            PROFD_MESSAGE("yawn");
         update();
         render();
         if (is_planted("bare"))

@@ -14,6 +14,16 @@ static yajl_val explain_slow_frame(const char *flags, const char *cause, const c
     return answer;
 }
 
+Test(explain, the_command_for_further_messages_lists_those_near_the_frame) {
+    yajl_val answer = explain_slow_frame("", "sleep", "present");
+    assert_contains(notes(answer), "3 more messages are near it");
+    const char *listed = run_ok(
+        "profctl explain --db run.profd --frame 25 --format json | jq -r '.note_codes[].command"
+        " | select(index(\"messages\")) | @sh' | bash");
+    assert_contains(listed, "yawn");
+    cr_assert_null(strstr(listed, "starting"), "%s", listed);
+}
+
 Test(explain, more_calls_come_first_with_the_unusual_plot_and_the_message) {
     yajl_val answer = explain_slow_frame("", "calls", "pathfind"), first = row_at(answer, 0);
     assert_text(first, "cause", "more_calls");

@@ -111,7 +111,7 @@ Test(clock_times, a_series_says_where_only_summaries_remain) {
     }
     cr_assert_eq(calls, 6000);
     cr_assert_not(boolean(series, "exact"));
-    assert_contains(notes(series), "marks 7 periods");
+    assert_contains(notes(series), "7 periods are estimated");
 }
 
 Test(clock_times, diff_compares_ranges_and_labels_by_the_call) {

@@ -38,9 +38,7 @@ static void history_clear(struct history *history) {
 
 static void add_calls(void *data, struct process *process, const struct site_stats *stats) {
     struct history *history = data;
-    /* A dropped function is still called, so its rate must not seem to fall. */
-    if (!process_picks_site(process, stats->site) ||
-        untraced_cause(process, stats->site) == UNTRACED_BY_BUDGET)
+    if (!process_picks_site(process, stats->site))
         return;
     const struct site *site = process_site(process, stats->site);
     uint32_t place = global_sites_number(history->places, site);
@@ -49,6 +47,8 @@ static void add_calls(void *data, struct process *process, const struct site_sta
     if (!zone)
         return;
     zone->site = site;
+    if (untraced_cause(process, stats->site) == UNTRACED_BY_BUDGET)
+        zone->source = SOURCE_DROPPED;
     for (int sum = 0; sum < STAT_SPANS_BEGUN; sum++)
         zone->stats.sums[sum] += stats->sums[sum];
     histogram_merge(&zone->stats.finished, &stats->finished);
@@ -90,6 +90,10 @@ static void end_period(void *data, const struct period *period) {
 
 /* Leaves only the costliest @limit zones in the history. Returns how many there were. */
 static guint choose_zones(struct history *history, enum sort_key key, int64_t limit) {
+    /* A dropped function is still called, so its rate must not seem to fall. */
+    MAP_FOR_EACH(struct ranked, zone, history->sums)
+        if (zone->source == SOURCE_DROPPED)
+            restart(zone);
     history->zones = ranking_sort(history->sums, key, limit);
     guint count = history->zones->len;
     g_ptr_array_set_size(history->zones, (int)MIN(count, limit));
@@ -232,9 +236,9 @@ static void note_estimates(const struct history *history, struct table *table) {
     table_set_field(table, "exact", CELL_BOOL(false));
     struct note *note = table_note_inexact(
         table, NOTE_ESTIMATED,
-        "~ marks %s %s whose single calls are not all stored. A summary of up to %s that crosses "
-        "an edge is shared out by time, and counts in the percentiles on both sides.",
-        text_count(count).text, text_plural(count, "period", "periods"),
+        "%s %s estimated, since not all single calls are stored. A summary of up to %s that "
+        "crosses an edge is shared out by time, and counts in the percentiles on both sides.",
+        text_count(count).text, text_plural(count, "period is", "periods are"),
         text_duration(coarsest).text);
     note_set(note_set(note, "count", count), "summary_ns", coarsest);
 }
