@@ -7,8 +7,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Rewrites since, until and at in @options, with new texts from @texts. A time of day without a
+/* Rewrites since, until and at in @values, with new texts from @texts. A time of day without a
  * date takes its day from the runs of @store, which is NULL for the usual one. A fleet has no
  * runs to go by. */
-int clock_options_resolve(GHashTable *options, const char *store, bool is_fleet,
+int clock_options_resolve(GHashTable *values, const char *store, bool is_fleet,
                           GStringChunk *texts, struct error *err);
