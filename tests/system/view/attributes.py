@@ -20,9 +20,9 @@ def ranking(page: ViewerPage) -> list[list[str]]:
 
 
 def painted(page: ViewerPage, row: int) -> int:
-    """How many pixels of a row of zones differ from its first."""
-    line = page.colors(page.heights("made up").start + 8 + 16 * row)
-    return sum(color != line[2] for color in line)
+    """How many pixels of a row of zones are not grey, along a line above the labels."""
+    line = page.colors(page.heights("made up").start + 5 + 18 * row)
+    return sum(max(rgb) - min(rgb) > 24 for rgb in (bytes.fromhex(color[1:]) for color in line))
 
 
 profctl("record", "-o", "a.profd", "--", "requests", "many", "2000")
@@ -34,8 +34,9 @@ with ViewerPage() as page, ViewServer(*STORE) as server:
     page.press("Enter")
     page.wait_for_selection("zones", longest["start_ns"], longest["end_ns"])
 
-    page.click(".search button", "Only")
-    page.show(page.value("location.href.split('#')[0]") + "#search=id%3D1000&only=1")
+    sight = f"{longest['start_ns'] - 500_000}_{longest['end_ns'] + 500_000}"
+    page.value(f"location.hash = 'search=id%3D1000&only=1&range={sight}'")
+    wait_until(lambda: page.time("start") == longest["start_ns"] - 500_000)
     width = page.x_of(longest["end_ns"]) - page.x_of(longest["start_ns"])
     for depth in (0, 1):
         wait_until(lambda: abs(painted(page, depth) - width) < 10)
