@@ -31,16 +31,16 @@ static void serve_requests(void) {
     uint64_t now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
     profd_timeline_enter("worker-3", PROFD_TO_NUL, 3);
     for (int i = 0; i < REQUESTS; i++, now += REQUEST_NS) {
-        profd_zone request = profd_zone_begin_at(NULL, "request", PROFD_TO_NUL, now);
+        profd_zone request = profd_zone_begin_at(PROFD_HERE(), "request", PROFD_TO_NUL, now);
         PROFD_ATTR(request, "route", i % 10 ? "/item" : "/cart");
-        PROFD_ATTR(request, "id", i);
+        PROFD_ATTR(request, "id", i == SLOW_REQUEST ? 799 : i);
         PROFD_ATTR(request, "status", i % 50 ? 200 : 500);
         PROFD_ATTR(request, "user", i == SLOW_REQUEST ? 4417 : i);
         pass_time(i < FULL_FRAMES ? "tx_slot" : "charge", now, REQUEST_NS / 2);
-        profd_zone db = profd_zone_begin_at(NULL, "db", PROFD_TO_NUL, now + REQUEST_NS / 2);
+        profd_zone db = profd_zone_begin_at(PROFD_HERE(), "db", PROFD_TO_NUL, now + REQUEST_NS / 2);
         PROFD_TEXT(db, "SELECT 1");
         profd_zone_end_at(db, now + REQUEST_NS / 2 + REQUEST_NS / (i == SLOW_REQUEST ? 4 : 100));
-        profd_zone_end_at(request, now + REQUEST_NS);
+        profd_zone_end_at(request, now + REQUEST_NS - (i != SLOW_REQUEST));
     }
     profd_timeline_leave();
 }

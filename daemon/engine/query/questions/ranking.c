@@ -120,12 +120,19 @@ static struct cell cell_of(const struct ranked *row, enum sort_key key) {
                                  : cell_if(has_calls, percentile_of(stats, percents[key]));
 }
 
+static int compare_values(struct cell a, struct cell b) {
+    return a.type != b.type      ? (int)a.type - (int)b.type
+           : a.type == CELL_TEXT ? g_strcmp0(a.text, b.text)
+           : a.type == CELL_REAL ? (a.real > b.real) - (a.real < b.real)
+                                 : (a.integer > b.integer) - (a.integer < b.integer);
+}
+
 static int compare_rows(gconstpointer left, gconstpointer right) {
     const struct ranked *a = *(struct ranked *const *)left, *b = *(struct ranked *const *)right;
     if (a->key != b->key)
         return a->key < b->key ? 1 : -1;
     int by_name = strcmp(a->site->name, b->site->name);
-    return by_name ? by_name : (int)a->site->line - (int)b->site->line;
+    return by_name ?: (int)a->site->line - (int)b->site->line ?: compare_values(a->group[0], b->group[0]);
 }
 
 /* A partial sort. Candidates gather at the front of @rows. Whenever there are twice as many as

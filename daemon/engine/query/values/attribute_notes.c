@@ -77,9 +77,10 @@ void attribute_notes_of_filter(struct catalog *catalog, struct table *table) {
         may_lack_key = !attribute_notes_of_key(catalog, key, table);
     if (without_inside)
         note_set(table_note(table, NOTE_LEFT_OUT,
-                            "%s matching %s changed threads, or overlapped another on one. Zones "
-                            "during such a span match only by attributes of their own.",
+                            "%s matching %s changed threads, or overlapped another on one, so %s "
+                            "attributes do not pass to the zones of that time.",
                             text_count(without_inside).text,
-                            text_plural(without_inside, "span", "spans")),
+                            text_plural(without_inside, "span", "spans"),
+                            text_plural(without_inside, "its", "their")),
                  "spans", without_inside);
 }
