@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -177,19 +178,22 @@ def figures() -> None:
     assert overflow.count == 502 and attributes(overflow) == {"otel.metric.overflow": True}
 
 
-def retries() -> None:
-    shell("profctl record -o run.profd -- orders 50 100000")
-    post = f"{EXPORT} --db run.profd --zone order --signal traces --url "
+def check_pauses(post: str) -> None:
     receiver = Receiver(Reply(429, headers={"Retry-After": "1"}), Reply(0))
     assert "exported 50 spans" in shell(post + receiver.url).stderr
     first, second, third = receiver.posts
     assert first.body == second.body == third.body
     assert second.time - first.time >= 1 and third.time - second.time >= 0.375
+
+
+def check_passing_failures(post: str) -> None:
     for status in 502, 503, 504:
         receiver = Receiver(Reply(status))
         shell(post + receiver.url)
         assert len(spans_of(receiver.accepted)) == 50
 
+
+def check_refusals(post: str) -> None:
     partial = ExportTraceServiceResponse(
         partial_success={"rejected_spans": 3, "error_message": "too old"}).SerializeToString()
     for reply, words in [
@@ -214,7 +218,16 @@ def retries() -> None:
     shell(post + receiver.url)
     assert spans_of(receiver.accepted) == spans_of(exported("--db run.profd --zone order"))
     receiver.limit = 10
-    assert "only 0 spans" in shell(post + receiver.url, 2).stderr
+    large_resource = f"OTEL_RESOURCE_ATTRIBUTES=note={'x' * 2000}"
+    assert "only 0 spans" in shell(f"{large_resource} {post}{receiver.url}", 2).stderr
+
+
+def retries() -> None:
+    shell("profctl record -o run.profd -- orders 50 100000")
+    post = f"{EXPORT} --db run.profd --zone order --signal traces --url "
+    with ThreadPoolExecutor() as pool:  # two of them mostly wait
+        list(pool.map(lambda check: check(post),
+                      [check_pauses, check_passing_failures, check_refusals]))
 
 
 def check_tls(post: str) -> None:
@@ -242,6 +255,9 @@ def check_secrets(post: str) -> None:
     assert proxy.posts[0].path == "http://far.invalid/v1/traces"
     near.usual = Reply(403, b"sesame is no key")
     assert "*** is no key" in shell(f"{secret} {post} --url {near.url}/sesame", 2).stderr
+    for headers in "a=sesame,b=m", "a=m,b=sesame":
+        errors = shell(f"{OPTION}HEADERS={headers} {post} --url {near.url}", 2).stderr
+        assert ": *** is no key" in errors, errors
 
 
 def settings() -> None:

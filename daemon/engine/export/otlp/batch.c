@@ -145,7 +145,8 @@ static int send_request(struct otlp_batch *batch, struct error *err) {
     if (batch->endpoint) {
         rejected = otlp_endpoint_post(batch->endpoint, body, count, err);
         if (rejected == -EFBIG && count > 1) {
-            batch->request_bytes = body.length / 2;
+            /* A body is over the limit by its last resource, which may be most of it. */
+            batch->request_bytes = MIN(batch->request_bytes, body.length) / 2;
             return 0;
         }
         TRY(rejected = rejected == -EFBIG ? count : rejected);

@@ -123,13 +123,18 @@ struct span_fields {
     bool has_malformed_id;
 };
 
+static bool is_true(struct cell value) {
+    return value.type == CELL_TEXT   ? value.text[0] != '\0'
+           : value.type == CELL_REAL ? value.real != 0
+                                     : value.integer != 0;
+}
+
 /* Returns whether the attribute has become a field, and so need not be written. */
 static bool take_field(struct span_fields *fields, const char *key, struct cell value) {
     static const char *const kinds[] = {"internal", "server", "client", "producer", "consumer"};
     enum id_reading id = read_id(key, value, &(struct otlp_ids){0});
     fields->has_malformed_id |= id == ID_MALFORMED;
-    if (strcmp(key, "error") == 0 && value.type != CELL_REAL &&
-        (value.type == CELL_TEXT ? value.text[0] != '\0' : value.integer != 0))
+    if (strcmp(key, "error") == 0 && is_true(value))
         fields->error = value.type == CELL_TEXT ? value.text : "";
     if (value.type != CELL_TEXT || id != NOT_AN_ID)
         return id == ID_VALID;

@@ -94,6 +94,11 @@ static size_t take_reply(char *data, size_t size, size_t count, void *client) {
     return size * count;
 }
 
+static int compare_lengths_descending(gconstpointer left, gconstpointer right) {
+    size_t a = strlen(*(char *const *)left), b = strlen(*(char *const *)right);
+    return (a < b) - (a > b);
+}
+
 static GPtrArray *secrets_of(const struct http_credentials *credentials) {
     GPtrArray *secrets = g_ptr_array_new_with_free_func(g_free);
     if (credentials->password && credentials->password[0]) {
@@ -104,6 +109,7 @@ static GPtrArray *secrets_of(const struct http_credentials *credentials) {
     /* The last word, since a server may quote a token without the "Bearer" before it. */
     for (char **header = credentials->headers; header && *header; header++)
         g_ptr_array_add(secrets, g_utf8_make_valid(strrchr(*header, ' ') + 1, -1));
+    g_ptr_array_sort(secrets, compare_lengths_descending);
     return secrets;
 }
 
