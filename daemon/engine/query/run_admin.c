@@ -5,6 +5,7 @@
 #include "store/read/counts.h"
 #include "store/retention/removal.h"
 #include "store/retention/retention.h"
+#include "store/write/zone_series.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -67,6 +68,7 @@ static int64_t condemn(struct database *database, GArray *runs) {
     int64_t count = 0;
     ARRAY_FOR_EACH(const int64_t, run, runs)
         count += removal_condemn_run(database, *run);
+    zone_series_remove_condemned(database);
     return count;
 }
 

@@ -43,11 +43,22 @@ Test(metrics, counts_outlast_restarts_a_killed_daemon_and_rm_and_leave_out_impor
     finish(start_idler("PROFD_LABELS=a=2,service=shop idler 12"), SIGKILL);
     cr_assert_eq(calls("shop"), 42);
     run_ok("profctl export --format chrome -o trace.json && profctl import trace.json");
-    run_ok("profctl rm 1 2 3");
-    wait_until("test $(sqlite3 -cmd '.timeout 9000' store.db 'SELECT count(*) FROM window') = 0");
+    run_ok("profctl rm 1 3");
+    wait_until("test $(sqlite3 -cmd '.timeout 9000' store.db 'SELECT count(*) FROM process') = 1");
     cr_assert_eq(calls(""), 42);
     cr_assert_eq(number_from("profctl metrics | grep -c _count"), 1);
     cr_assert_eq(total("watch_calls_total"), 42);
+}
+
+Test(metrics, rm_takes_the_names_that_no_other_run_has) {
+    start_daemon();
+    run_ok("exact-zones both:a.c:1:2:10 private:a.c:2:1:10 && exact-zones both:a.c:1:3:10");
+    cr_assert_eq(calls("private"), 1);
+    run_ok("profctl rm 1");
+    cr_assert_eq(calls("both"), 5);
+    cr_assert_eq(calls(""), 5);
+    run_ok("profctl rm 2");
+    cr_assert_eq(calls(""), 0);
 }
 
 Test(metrics, a_zone_that_never_ended_is_in_neither_the_count_nor_the_sum) {

@@ -111,21 +111,27 @@ static GPtrArray *group_by_name(struct database *database, int64_t process,
                                 struct zone_series *program, const struct summary *summary) {
     GPtrArray *groups = series_array_new();
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_site = map_new(NULL); /* many threads share a site */
     MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats) {
         if (histogram_is_empty(&stats->finished))
             continue;
+        struct zone_series *group = map_get(by_site, stats->site);
+        if (group) {
+            series_add_stats(group, stats);
+            continue;
+        }
         QUERY(site, database,
               "SELECT substr(name, 1, ?) FROM site WHERE process = ? AND id = ?"
               " AND NOT (function = '' AND line = 0 AND name GLOB '*+0x*')",
               INTEGER(MAX_NAME_CHARACTERS), INTEGER(process), INTEGER(stats->site));
         const char *name = rows_next(&site) ? rows_text(&site, 0) : SITE_FOLDED_NAME;
-        struct zone_series *group =
-            strcmp(name, SITE_FOLDED_NAME) == 0 ? program : g_hash_table_lookup(by_name, name);
+        group = strcmp(name, SITE_FOLDED_NAME) == 0 ? program : g_hash_table_lookup(by_name, name);
         if (!group) {
             group = series_new(program->uid, program->program, program->service, name);
             g_ptr_array_add(groups, group);
             g_hash_table_insert(by_name, group->zone, group);
         }
+        map_set(by_site, stats->site, group);
         series_add_stats(group, stats);
     }
     return groups;
@@ -247,18 +253,22 @@ static gboolean append_series(gpointer series, gpointer value, gpointer array) {
     return FALSE;
 }
 
-GPtrArray *zone_series_read(struct database *database) {
-    g_autoptr(GTree) all = g_tree_new(compare_keys);
-    database_begin_reading(database);
-    {
-        QUERY(rows, database, "SELECT uid, program, service, zone, data FROM zone_series");
-        while (rows_next(&rows)) {
-            struct zone_series *series = series_new(rows_integer(&rows, 0), rows_text(&rows, 1),
-                                                    rows_text(&rows, 2), rows_text(&rows, 3));
-            series_add_blob(series, rows_blob(&rows, 4));
-            g_tree_insert(all, series, series);
-        }
+/* The tree does not own the series. */
+static GTree *read_stored(struct database *database) {
+    GTree *all = g_tree_new(compare_keys);
+    QUERY(rows, database, "SELECT uid, program, service, zone, data FROM zone_series");
+    while (rows_next(&rows)) {
+        struct zone_series *series = series_new(rows_integer(&rows, 0), rows_text(&rows, 1),
+                                                rows_text(&rows, 2), rows_text(&rows, 3));
+        series_add_blob(series, rows_blob(&rows, 4));
+        g_tree_insert(all, series, series);
     }
+    return all;
+}
+
+GPtrArray *zone_series_read(struct database *database) {
+    database_begin_reading(database);
+    g_autoptr(GTree) all = read_stored(database);
     g_autoptr(GArray) open = windows_list_open(database, 0, -1);
     int64_t n_new = 0;
     ARRAY_FOR_EACH(const int64_t, process, open)
@@ -267,4 +277,42 @@ GPtrArray *zone_series_read(struct database *database) {
     GPtrArray *array = series_array_new();
     g_tree_foreach(all, append_series, array);
     return array;
+}
+
+/* Adds to @set, or removes from it, each series of @stored for which the process has a name. */
+static void update_set(struct database *database, int64_t process, GTree *stored, GHashTable *set,
+                       bool adds) {
+    CLEANUP(series_free) struct zone_series *program = program_of(database, process);
+    if (!program)
+        return;
+    struct zone_series key = *program;
+    QUERY(names, database,
+          "SELECT substr(name, 1, ?) FROM site WHERE process = ? UNION ALL SELECT ?",
+          INTEGER(MAX_NAME_CHARACTERS), INTEGER(process), TEXT(SITE_FOLDED_NAME));
+    while (rows_next(&names)) {
+        key.zone = (char *)rows_text(&names, 0);
+        struct zone_series *series = g_tree_lookup(stored, &key);
+        if (series && adds)
+            g_hash_table_add(set, series);
+        else if (series)
+            g_hash_table_remove(set, series);
+    }
+}
+
+void zone_series_remove_condemned(struct database *database) {
+    g_autoptr(GTree) stored = read_stored(database);
+    g_autoptr(GPtrArray) all = series_array_new();
+    g_tree_foreach(stored, append_series, all);
+    g_autoptr(GHashTable) unused = g_hash_table_new(NULL, NULL);
+    QUERY(condemned, database, "SELECT id FROM process WHERE run = -1");
+    while (rows_next(&condemned))
+        update_set(database, rows_integer(&condemned, 0), stored, unused, true);
+    QUERY(kept, database,
+          "SELECT id FROM process WHERE run > 0"
+          " AND name IN (SELECT name FROM process WHERE run = -1)");
+    while (g_hash_table_size(unused) > 0 && rows_next(&kept))
+        update_set(database, rows_integer(&kept, 0), stored, unused, false);
+    POINTERS_FOR_EACH(const struct zone_series, series, all)
+        if (g_hash_table_contains(unused, series))
+            EXECUTE(database, "DELETE FROM zone_series WHERE " IS_SERIES, SERIES_KEY(series));
 }

@@ -1,6 +1,6 @@
 /* zone_series.h: histograms of all the calls that a store has ever taken in, for monitoring. A
- * series is one zone's name in one program, through all of its restarts. Nothing lowers a series:
- * retention and `rm` leave them alone. Their number is bounded, and the calls that find no room are
+ * series is one zone's name in one program, through all of its restarts. Nothing lowers a series,
+ * and it outlasts retention. Their number is bounded, and the calls that find no room are
  * counted in a series named SITE_FOLDED_NAME. */
 #pragma once
 
@@ -23,3 +23,6 @@ int64_t zone_series_bound(int bucket);
 void zone_series_add(struct database *database, int64_t process, const struct summary *window);
 /* Every series, in order, with the calls that no window covers yet. The caller frees the array. */
 GPtrArray *zone_series_read(struct database *database);
+/* For `rm`: deletes the series whose names only condemned processes have. Call it inside the
+ * transaction that condemns them. */
+void zone_series_remove_condemned(struct database *database);
