@@ -41,6 +41,11 @@ static bool is_sound(const struct comparison *comparison) {
     return comparison->is_exact && comparison->ended_alike;
 }
 
+static const char *noun(const struct comparison *comparison, int64_t count) {
+    return comparison->sides[BASE]->is_of_samples ? text_plural(count, "function", "functions")
+                                                  : text_plural(count, "zone", "zones");
+}
+
 static enum verdict verdict_of(const struct comparison *comparison,
                                const struct compared_zone *zone) {
     const struct change *change = &zone->change;
@@ -127,7 +132,8 @@ static void add_columns(const struct comparison *comparison, guint shown, struct
     g_autofree char *metric = g_ascii_strup(shown ? metric_name(zones[0].metric) : "", -1);
     g_autofree char *base_title = g_strconcat("BASE ", metric, NULL);
     g_autofree char *new_title = g_strconcat("NEW ", metric, NULL);
-    TABLE_COLUMNS(table, {"label", "ZONE", .style = STYLE_FOR_PEOPLE}, {"name"}, {"function"},
+    g_autofree char *label_title = g_ascii_strup(noun(comparison, 1), -1);
+    TABLE_COLUMNS(table, {"label", label_title, .style = STYLE_FOR_PEOPLE}, {"name"}, {"function"},
                   SOURCE_COLUMNS, {"metric", is_mixed ? "OF" : NULL},
                   {"base", is_mixed ? "BASE" : base_title, .style = STYLE_FOR_PEOPLE},
                   {"new", is_mixed ? "NEW" : new_title, .style = STYLE_FOR_PEOPLE},
@@ -167,9 +173,8 @@ static void add_row(const struct comparison *comparison, const struct compared_z
               FIGURE_CELLS(zone, METRIC_P90), FIGURE_CELLS(zone, METRIC_P99));
 }
 
-static void append_zones(GString *text, int64_t count) {
-    g_string_append_printf(text, "%s %s", text_count(count).text,
-                           text_plural(count, "zone", "zones"));
+static void append_zones(GString *text, const struct comparison *comparison, int64_t count) {
+    g_string_append_printf(text, "%s %s", text_count(count).text, noun(comparison, count));
 }
 
 static bool is_undecided(enum verdict verdict) {
@@ -177,7 +182,8 @@ static bool is_undecided(enum verdict verdict) {
 }
 
 /* As in "2 slower, 1 too noisy of 5 zones". */
-static void append_verdicts(GString *title, const unsigned *counts, unsigned n_zones) {
+static void append_verdicts(GString *title, const struct comparison *comparison,
+                            const unsigned *counts) {
     const char *separator = "";
     for (enum verdict verdict = SLOWER; verdict <= REMOVED; verdict++) {
         if (!counts[verdict])
@@ -189,7 +195,7 @@ static void append_verdicts(GString *title, const unsigned *counts, unsigned n_z
         separator = ", ";
     }
     g_string_append(title, " of ");
-    append_zones(title, n_zones);
+    append_zones(title, comparison, comparison->zones->len);
 }
 
 /* Say "no change" only if the noise is small enough that a change would have shown. */
@@ -206,9 +212,9 @@ static void append_changes(GString *title, const struct comparison *comparison) 
     bool is_decided = counts[SAME] == n_zones || (counts[SAME] && !comparison->options->zone &&
                                                   undecided_share * 100 < COMPARISON_MINOR_PERCENT);
     if (n_zones == 0) {
-        g_string_append(title, "no zones to compare");
+        g_string_append_printf(title, "no %s to compare", noun(comparison, 0));
     } else if (has_changes) {
-        append_verdicts(title, counts, n_zones);
+        append_verdicts(title, comparison, counts);
     } else if (!is_sound(comparison) || !comparison->is_whole) {
         g_string_append(title, "cannot tell, since data is missing or left out");
     } else if (comparison->slowdown >= NOTABLE_SLOWDOWN &&
@@ -217,12 +223,12 @@ static void append_changes(GString *title, const struct comparison *comparison) 
                                text_of_percent("", 100 * comparison->slowdown).text);
     } else if (!is_decided) {
         g_string_append(title, "cannot tell: ");
-        append_verdicts(title, counts, n_zones);
+        append_verdicts(title, comparison, counts);
     } else {
         g_string_append(title, "no change beyond the noise in ");
         if (counts[SAME] < n_zones)
             g_string_append_printf(title, "%s of ", text_count(counts[SAME]).text);
-        append_zones(title, n_zones);
+        append_zones(title, comparison, n_zones);
         if (comparison->options->is_sorted)
             g_string_append_printf(title, ", by %s", metric_name(comparison->options->metric));
     }
@@ -236,7 +242,7 @@ static void append_result(GString *title, const struct comparison *comparison) {
         return;
     g_string_append_printf(title, " in %s of ",
                            text_count(comparison->counts[comparison->result]).text);
-    append_zones(title, comparison->zones->len);
+    append_zones(title, comparison, comparison->zones->len);
 }
 
 static void set_title(const struct comparison *comparison, struct table *table) {
@@ -282,7 +288,7 @@ static void note_side(const struct comparison *comparison, const struct side *si
 static void note_unjudged(const struct comparison *comparison, struct table *table) {
     unsigned count = comparison->counts[GATE_UNKNOWN], named = 0;
     g_autoptr(GString) list = g_string_new(NULL);
-    append_zones(list, count);
+    append_zones(list, comparison, count);
     g_string_append(list, " could not be judged");
     bool wants_more = false;
     ARRAY_FOR_EACH(const struct compared_zone, zone, comparison->zones) {
@@ -313,8 +319,8 @@ static void add_notes(const struct comparison *comparison, struct table *table) 
     note_side(comparison, new, table);
     if (comparison->zones->len == 0 && comparison->options->zone)
         table_note(table, NOTE_EMPTY,
-                   "No zone on either side matches '%s'. Try a glob such as '*name*'.",
-                   comparison->options->zone);
+                   "No %s on either side matches '%s'. Try a glob such as '*name*'.",
+                   noun(comparison, 1), comparison->options->zone);
     if (has_gate(comparison) && !is_sound(comparison))
         table_note(table, NOTE_DETAIL, "No gate passes or fails on inexact figures.");
     else if (has_gate(comparison) && comparison->counts[GATE_UNKNOWN])

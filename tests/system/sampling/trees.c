@@ -73,6 +73,11 @@ Test(trees, a_zone_picks_the_samples_inside_it) {
     cr_assert_null(find_row(tree, "name", "paint"));
 }
 
+Test(trees, explain_points_to_the_samples_of_a_run_that_has_nothing_else) {
+    run_ok(RECORD "-- burner calls");
+    assert_contains(notes(ASK("explain")), "profctl samples");
+}
+
 Test(trees, diff_compares_the_samples_of_a_run_with_zones_and_chance_fails_no_gate) {
     run_ok(RECORD "-- zoned frame && mv run.profd base.profd");
     run_ok(RECORD "-- zoned frame && mv run.profd same.profd");
@@ -80,6 +85,7 @@ Test(trees, diff_compares_the_samples_of_a_run_with_zones_and_chance_fails_no_ga
     cr_assert_null(find_row(ask("diff base.profd run.profd"), "name", "solve"));
     yajl_val answer = ask("diff base.profd run.profd --samples");
     cr_assert_null(find_row(answer, "name", "physics"));
+    assert_contains(run_ok("profctl diff base.profd run.profd --samples"), " functions; run.profd");
     cr_assert_str_eq(string(row_named(answer, "solve"), "verdict"), "slower");
     assert_integer(row_named(answer, "solve"), "new_self_ns",
                    integer(row_named(ASK("samples"), "solve"), "self_ns"));

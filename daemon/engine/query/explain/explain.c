@@ -13,6 +13,7 @@
 #include "query/locks/deadlocks.h"
 #include "query/suggestion.h"
 #include "query/warnings.h"
+#include "store/read/sampled_threads.h"
 #include "store/retention/watches.h"
 #include "table/top_n.h"
 
@@ -227,6 +228,11 @@ static int explain_nothing(struct catalog *catalog, const struct baseline *basel
     else if (wanted->at.set && catalog->processes->len)
         table_note(table, NOTE_EMPTY, "No frame or zone%s was running at that time.",
                    warnings_has_filters(catalog) ? " that matches the filters" : "");
+    else if (!warnings_has_filters(catalog) && catalog_was_sampled(catalog))
+        note_suggest(table_note(table, NOTE_EMPTY,
+                                "There are no frames or repeated zones to explain. For where the "
+                                "sampled time went, see"),
+                     "samples");
     else
         warnings_explain_nothing(catalog, table,
                                  catalog->conditions    ? "calls"
