@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "query/coverage.h"
 #include "query/message_filter.h"
+#include "query/values/attribute_notes.h"
 #include "query/warnings.h"
 #include "store/read/follow.h"
 #include "store/where/matches.h"
@@ -219,6 +220,8 @@ static void explain_nothing(struct subscription *subscription) {
     else
         table_note(notes, NOTE_EMPTY,
                    "No events match. Try fewer filters, or a glob such as '*name*'.");
+    if (!subscription->from_now && subscription->follow.catalog->conditions)
+        attribute_notes_of_filter(subscription->follow.catalog, notes);
 }
 
 static bool has_left(void *data) {

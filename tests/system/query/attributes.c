@@ -44,6 +44,7 @@ Test(where, a_mistake_gets_the_keys_that_exist_or_what_was_expected) {
     const char *keys = "No call has the attribute 'rout'. The calls have: id, route.";
     assert_contains(notes(ask("query --db a.profd --where id=1 --where rout=/cart")), keys);
     assert_contains(notes(ask("query --db a.profd --by attr:rout")), keys);
+    assert_contains(run_ok("profctl tail --db a.profd --where rout=1 2>&1"), keys);
     assert_contains(notes(ask("tree --db a.profd --by attr:rout")), keys);
     assert_contains(notes(ask("query --db a.profd --zone db --where route=/cart")),
                     "20 matching spans changed threads, or overlapped");

@@ -14,7 +14,8 @@ struct grouper {
     const struct call_grouping *grouping;
     struct summary *summary;
     uint32_t track;
-    GArray *levels; /* of the last zone on that track, from 1 */
+    GArray *levels;      /* of the last zone on that track, from 1 */
+    struct position gap; /* a stretch of one track that has no scope; without its end */
 };
 
 static struct level level_inside(const struct grouper *grouper, const struct level *around,
@@ -59,6 +60,18 @@ static void add_zone(struct grouper *grouper, uint32_t track, const struct zone_
             .node;
     if (has_group)
         summary_add_zone(grouper->summary, &zone, sign);
+    else
+        grouper->gap = (struct position){
+            .track = track,
+            .start = zone.start,
+            .end = scopes_next_time(grouper->grouping->within, track, zone.start)};
+}
+
+/* Most zones that are left out follow one that was, and need no search. */
+static inline bool is_in_gap(const struct grouper *grouper, const struct item *item) {
+    const struct position *gap = &grouper->gap;
+    return item->track == gap->track && item->zone.start >= gap->start &&
+           item->zone.start < gap->end;
 }
 
 static void add_span(struct grouper *grouper, const struct item *item) {
@@ -121,7 +134,7 @@ struct totals totals_of_groups(struct scan_status *status, const struct scan_ran
     for (const struct item *item; (item = cursor_next(cursor));) {
         if (EVENT_BIT(item->event.type) & EVENT_BITS_WITH_DURATION)
             add_span(&grouper, item);
-        else
+        else if (!is_in_gap(&grouper, item))
             add_zone(&grouper, item->track, item->zone_tracker, item->zone, 1);
     }
     if (clips)

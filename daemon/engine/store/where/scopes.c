@@ -3,6 +3,8 @@
 #include "base/map.h"
 
 enum { SPAN_DEPTH = -1 };
+/* Past this, a follower forgets its open spans, which bounds the daemon's memory. */
+enum { MOST_SPANS_FOLLOWED = 65536 };
 
 struct stretch_of_time {
     int64_t start, end;
@@ -171,6 +173,10 @@ static void note_span(struct scopes *scopes, const struct event *note) {
 /* Every span is read, since one without attributes may overlap one that has them. */
 static void read_spans(struct scopes *scopes, struct scan_status *status,
                        const struct scan_range *range) {
+    if (g_hash_table_size(scopes->open_spans) > MOST_SPANS_FOLLOWED) {
+        g_hash_table_remove_all(scopes->open_spans);
+        g_hash_table_remove_all(scopes->namesakes);
+    }
     struct scan_status earlier = scan_status_branch(status);
     struct scan scan = {
         range, 1,
@@ -274,6 +280,17 @@ guint scopes_first_span(const struct scopes *scopes, int64_t time) {
 
 const GArray *scopes_spans(const struct scopes *scopes) {
     return scopes->spans;
+}
+
+int64_t scopes_next_time(const struct scopes *scopes, uint32_t id, int64_t time) {
+    const GArray *track = map_get(scopes->tracks, id);
+    if (!track)
+        return INT64_MAX;
+    const struct scope *all = (const struct scope *)track->data;
+    guint count = COUNT_UP_TO(track, struct scope, time.start, time);
+    return last_until(all, count, time) ? time
+           : count < track->len         ? all[count].time.start
+                                        : INT64_MAX;
 }
 
 bool scopes_overlap(const struct scopes *scopes, int64_t start, int64_t end) {

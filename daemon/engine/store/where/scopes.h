@@ -69,6 +69,8 @@ struct scope_labels {
 };
 
 struct scope_labels scopes_at(const struct scopes *scopes, const struct position *position);
+/* The first time from @time on at which the track is in a scope, or INT64_MAX. */
+int64_t scopes_next_time(const struct scopes *scopes, uint32_t track, int64_t time);
 /* Whether any scope overlaps that time, on any track. */
 bool scopes_overlap(const struct scopes *scopes, int64_t start, int64_t end);
 
