@@ -55,8 +55,9 @@ async function askAbout(viewer: Viewer, item: Item, signal: AbortSignal): Promis
 /** Takes each number as it was written, since JSON.parse() would round a long id. */
 function attributesOf(call: Row): [string, HTMLElement][] {
     const member = /("(?:[^"\\]|\\.)*"):(?:("(?:[^"\\]|\\.)*")|([^,}]+))/g;
+    const unquoted = (json = '""'): string => String(JSON.parse(json));
     return [...String(call.attributes ?? '').matchAll(member)].map(([, key, text, other]) =>
-        [visibleText(String(JSON.parse(key!))), lines(other ?? String(JSON.parse(text!)))]);
+        [visibleText(unquoted(key)), lines(other ?? unquoted(text))]);
 }
 
 function factsOf(call: Row): HTMLElement {
