@@ -100,6 +100,23 @@ Test(metrics, names_with_ids_leave_room_for_a_later_zone) {
     cr_assert_eq(calls("later"), 1);
 }
 
+Test(metrics, the_running_processes_of_a_program_share_its_room) {
+    start_daemon();
+    run_ok("echo '#include <profd/profd.h>\n#include <stdio.h>\n#include <unistd.h>\n"
+           "int main(void) { for (char name[99]; scanf(\"%%98s\", name) == 1;) {"
+           " PROFD_ZONE_SIZED(name, __builtin_strlen(name)); } puts(\"done\"); fflush(stdout); "
+           "pause(); }' |"
+           " cc -I$SOURCE/include -x c - -L$BUILD/client -Wl,-rpath,$BUILD/client -lprofclient"
+           " -o app && seq 60 >first && seq 31 90 >second && seq 101 160 >third");
+    const char *names[] = {"first", "second", "third"};
+    const int64_t shown[] = {60, 120, 0};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        start("env ASAN_OPTIONS=verify_asan_link_order=0 ./app <%s >%s.out", names[i], names[i]);
+        wait_until("test -s %s.out", names[i]);
+        cr_assert_eq(calls(""), shown[i]);
+    }
+}
+
 /* Returns the address, without its scheme and path. */
 static const char *serve(const char *options) {
     unlink("address");

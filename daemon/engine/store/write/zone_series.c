@@ -208,49 +208,63 @@ void zone_series_add(struct database *database, int64_t process, const struct su
         store_folded(database, program);
 }
 
-static int compare_keys(gconstpointer left, gconstpointer right) {
-    const struct zone_series *a = left, *b = right;
-    int order = strcmp(a->program, b->program);
-    order = order ? order : strcmp(a->service, b->service);
-    order = order ? order : (a->uid > b->uid) - (a->uid < b->uid);
-    return order ? order : strcmp(a->zone, b->zone);
+static int compare_programs(const struct zone_series *a, const struct zone_series *b) {
+    return strcmp(a->program, b->program) ?: strcmp(a->service, b->service) ?: (a->uid > b->uid) - (a->uid < b->uid);
 }
 
-/* The calls of an open window are shown only in the series where they will be stored, or a counter
- * could fall. So those that may be folded wait until the window closes. *@n_new counts the series
- * in @all that are not stored yet. */
-static void add_open_window(struct database *database, int64_t process, GTree *all,
-                            int64_t *n_new) {
-    CLEANUP(series_free) struct zone_series *program = program_of(database, process);
-    if (!program)
-        return;
-    CLEANUP(summary_free) struct summary *summary = summary_new();
-    windows_recount_open(database, process, summary);
-    g_autoptr(GPtrArray) groups = group_by_name(database, process, program, summary);
-    g_autoptr(GPtrArray) newcomers = g_ptr_array_new();
-    POINTERS_FOR_EACH(struct zone_series, group, groups) {
-        struct zone_series *known = g_tree_lookup(all, group);
-        if (known)
-            series_merge(known, group);
-        else
-            g_ptr_array_add(newcomers, group);
-    }
-    if (newcomers->len == 0 || *n_new + newcomers->len > MAX_OF_USER ||
-        newcomers->len > room_for(database, program, MAX_OF_PROGRAM))
-        return;
-    *n_new += newcomers->len;
-    POINTERS_FOR_EACH(struct zone_series, series, newcomers) {
-        struct zone_series *copy =
-            series_new(series->uid, series->program, series->service, series->zone);
-        series_merge(copy, series);
-        g_tree_insert(all, copy, copy);
-    }
+static int compare_keys(gconstpointer left, gconstpointer right) {
+    const struct zone_series *a = left, *b = right;
+    return compare_programs(a, b) ?: strcmp(a->zone, b->zone);
 }
 
 static gboolean append_series(gpointer series, gpointer value, gpointer array) {
     (void)value;
     g_ptr_array_add(array, series);
     return FALSE;
+}
+
+/* Adds each name's calls to its series in @stored, or else in @newcomers. One newcomer more than a
+ * program can have is enough to show that they do not fit. */
+static void add_open_window(struct database *database, int64_t process, GTree *stored,
+                            GTree *newcomers) {
+    CLEANUP(series_free) struct zone_series *program = program_of(database, process);
+    if (!program)
+        return;
+    CLEANUP(summary_free) struct summary *summary = summary_new();
+    windows_recount_open(database, process, summary);
+    g_autoptr(GPtrArray) groups = group_by_name(database, process, program, summary);
+    int n_added = 0;
+    POINTERS_FOR_EACH(const struct zone_series, group, groups) {
+        struct zone_series *series =
+            g_tree_lookup(stored, group) ?: g_tree_lookup(newcomers, group);
+        if (!series && n_added++ <= MAX_OF_PROGRAM) {
+            series = series_new(group->uid, group->program, group->service, group->zone);
+            g_tree_insert(newcomers, series, series);
+        }
+        if (series)
+            series_merge(series, group);
+    }
+}
+
+/* The calls of open windows are shown only in the series where they will be stored, or a counter
+ * could fall. So a program's newcomers move to @all only if those of all its processes fit. The
+ * others are freed. */
+static void show_newcomers(struct database *database, GTree *newcomers, GTree *all) {
+    g_autoptr(GPtrArray) sorted = series_array_new();
+    g_tree_foreach(newcomers, append_series, sorted);
+    struct zone_series **series = (struct zone_series **)sorted->pdata;
+    for (guint first = 0, end = 0, n_shown = 0; first < sorted->len; first = end) {
+        while (end < sorted->len && compare_programs(series[first], series[end]) == 0)
+            end++;
+        if (n_shown + end - first > MAX_OF_USER ||
+            end - first > room_for(database, series[first], MAX_OF_PROGRAM))
+            continue;
+        n_shown += end - first;
+        for (guint i = first; i < end; i++) {
+            g_tree_insert(all, series[i], series[i]);
+            series[i] = NULL;
+        }
+    }
 }
 
 /* The tree does not own the series. */
@@ -270,9 +284,10 @@ GPtrArray *zone_series_read(struct database *database) {
     database_begin_reading(database);
     g_autoptr(GTree) all = read_stored(database);
     g_autoptr(GArray) open = windows_list_open(database, 0, -1);
-    int64_t n_new = 0;
+    g_autoptr(GTree) newcomers = g_tree_new(compare_keys);
     ARRAY_FOR_EACH(const int64_t, process, open)
-        add_open_window(database, *process, all, &n_new);
+        add_open_window(database, *process, all, newcomers);
+    show_newcomers(database, newcomers, all);
     database_end_reading(database);
     GPtrArray *array = series_array_new();
     g_tree_foreach(all, append_series, array);
