@@ -16,6 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 }
 
 void fuzz_start(void) {
+    g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
     static const char *const texts[] = {"value>=1e3\nvalue != 7", "text=\"a\\n\"\ntext==[a-z]*",
                                         "text<18446744073709551615"};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {

@@ -91,8 +91,10 @@ static void serve(const char *route) {
 }
 
 Test(where, watches_and_followers_pick_zones_inside_a_request_that_is_still_open) {
+    run_ok(
+        "mkdir -p $XDG_CONFIG_HOME/profd; printf '%%s\\n' '[watch carts]' 'zone = db' 'over = 0ns'"
+        " 'every = 1ns' 'where = route=/cart' >$XDG_CONFIG_HOME/profd/profd.conf");
     start_daemon();
-    run_ok("profctl watch --zone db --where route=/cart --over 0ns --every 1ns");
     run_ok("profctl watch --zone db --where route=/home --where text=again --over 0ns --every 1ns");
     run_ok("mkfifo routes");
     start("requests live <>routes >>served");

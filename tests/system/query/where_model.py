@@ -10,7 +10,7 @@ Test = Callable[[dict[str, Any]], bool]
 CART: Test = lambda own: own.get("route") == "/cart"
 FILTERS: list[dict[str, Test]] = [
     {"route=/cart": CART},
-    {"route=/a, b": lambda own: own.get("route") == "/a, b"},
+    {'route="/a, b"': lambda own: own.get("route") == "/a, b"},
     {"route=/cart": CART, "rows>=100.1": lambda own: own.get("rows", 0) >= 100.1},
     {"route=/h*\nroute=70": lambda own: own.get("route") in ("/home", "70")},
     {"cached != true": lambda own: own.get("cached") is False,

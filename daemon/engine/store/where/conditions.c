@@ -59,10 +59,18 @@ static long double number_in(const char *text) {
     return end > text && !*end && !text[strspn(text, "+-.eE0123456789")] ? real : NAN;
 }
 
+static bool is_in_quotes(const char *text) {
+    if (text[0] != '"')
+        return false;
+    for (text++; text[0] && text[1]; text++)
+        text += text[0] == '\\';
+    return text[0] == '"';
+}
+
 static int read_value(struct condition *condition, const char *text, struct error *err) {
     g_autofree char *value = g_strstrip(g_strdup(text));
     size_t length = strlen(value);
-    bool is_quoted = length >= 2 && value[0] == '"' && value[length - 1] == '"';
+    bool is_quoted = is_in_quotes(value);
     if (is_quoted)
         value[length - 1] = '\0';
     condition->text = is_quoted ? g_strcompress(value + 1) : g_strdup(value);

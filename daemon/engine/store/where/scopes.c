@@ -282,14 +282,14 @@ const GArray *scopes_spans(const struct scopes *scopes) {
     return scopes->spans;
 }
 
-int64_t scopes_next_time(const struct scopes *scopes, uint32_t id, int64_t time) {
-    const GArray *track = map_get(scopes->tracks, id);
-    if (!track)
+int64_t scopes_next_time(const struct scopes *scopes, uint32_t track, int64_t time) {
+    const GArray *own = map_get(scopes->tracks, track);
+    if (!own)
         return INT64_MAX;
-    const struct scope *all = (const struct scope *)track->data;
-    guint count = COUNT_UP_TO(track, struct scope, time.start, time);
+    const struct scope *all = (const struct scope *)own->data;
+    guint count = COUNT_UP_TO(own, struct scope, time.start, time);
     return last_until(all, count, time) ? time
-           : count < track->len         ? all[count].time.start
+           : count < own->len           ? all[count].time.start
                                         : INT64_MAX;
 }
 
