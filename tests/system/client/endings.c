@@ -53,7 +53,7 @@ static void assert_survives(const char *death, int status) {
     assert_equal(count_of(ask_exact(), "work"), 50000);
     assert_rows("SELECT name, depth FROM zones WHERE state = 'open' ORDER BY name",
                 "last,1; main,0; other,0");
-    if (kernel_keeps_exit_status())
+    if (status > 128 && kernel_keeps_exit_status())
         assert_rows(text("SELECT state, cause GLOB 'signal %d *' FROM processes", status - 128),
                     "killed,1");
     else

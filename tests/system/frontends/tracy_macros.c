@@ -148,7 +148,7 @@ Test(macros, a_binding_keeps_more_locations_than_the_table_holds) {
 Test(macros, code_compiled_against_the_real_c_header_is_recorded_by_our_library) {
     need_real_tracy();
     need_plain_libraries();
-    run_ok("echo 'void c_macros(void); int main(void) { c_macros(); }' > main.c && cc "
+    run_ok("echo 'void c_macros(void); int main(void) { c_macros(); }' > main.c && cc -g "
            "-DTRACY_ENABLE -DTRACY_FIBERS -DWITHOUT_SAMPLING" THEIRS "main.c " PROGRAMS
            "every_macro.c" LIBRARIES);
     record("-- ./a.out");

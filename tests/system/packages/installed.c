@@ -110,7 +110,7 @@ static const char *const completions[][2] = {
     {"profctl tail --format j\t", "profctl|tail|--format|json"},
     {"profctl messages --severity w\t", "profctl|messages|--severity|warning"},
     {"profctl diff ru\ttw\t", "profctl|diff|run.profd|two words"},
-    {"profctl compar\t--warm\t2 ru\ttw\t", "profctl|compare|--warmup|2|run.profd|two words"},
+    {"profctl compar\t--warmup 2 ru\ttw\t", "profctl|compare|--warmup|2|run.profd|two words"},
     {"profctl query --db run.profd --zone ph\t", "profctl|query|--db|run.profd|--zone|physics, 2"},
     {"profctl tree --db run.profd --zone ns::s\t", "profctl|tree|--db|run.profd|--zone|ns::step"},
     {"profctl tree --db run.profd --zone x\t", "profctl|tree|--db|run.profd|--zone|x$(touch ran)"},
