@@ -78,6 +78,7 @@ struct process {
     _Atomic uint64_t blocks_begun;
     /* blocks_begun + 1 when a wait timed out; no thread waits again until blocks_begun changes. */
     _Atomic uint64_t stalled_at_block;
+    _Atomic uint32_t n_waiting; /* threads that wait for room in their rings */
     struct tables tables;
     struct pool rings, stacks;
     size_t mapped_bytes;

@@ -8,7 +8,7 @@
 
 #include <errno.h>
 
-enum { WAIT_LIMIT_MS = 10000, WAIT_STEP_US = 100 };
+enum { WAIT_LIMIT_MS = 10000, WAIT_STEP_US = 100, MAX_WAIT_STEPS = 9000 };
 
 static uint64_t ring_place(const struct ring *ring) {
     return LOAD(ring->head) / ARENA_BLOCK_BYTES;
@@ -141,6 +141,14 @@ static bool ring_try_room(struct ring *ring, size_t words) {
     return true;
 }
 
+/* A process wakes once a step, however many of its threads wait. Thousands that each woke so often
+ * would leave the daemon no CPU to make room with. */
+static void sleep_in_turn(struct process *process) {
+    uint32_t steps = atomic_fetch_add(&process->n_waiting, 1) + 1;
+    system_sleep_us(WAIT_STEP_US * (long)(steps < MAX_WAIT_STEPS ? steps : MAX_WAIT_STEPS));
+    atomic_fetch_sub(&process->n_waiting, 1);
+}
+
 /* Gives up after WAIT_LIMIT_MS without progress. A commit alone is not progress, since it may free
  * no block. A new block in another ring is progress, unless this ring still needs several spare
  * blocks for the ends of its open zones. */
@@ -153,7 +161,7 @@ static bool ring_wait_for_room(struct ring *ring, size_t words) {
         return false;
     uint64_t counted_ns = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t since_ms = system_coarse_ms(); connection_current() == process;) {
-        system_sleep_us(WAIT_STEP_US);
+        sleep_in_turn(process);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         atomic_fetch_add(&process->header->ring_wait_ns, now_ns - counted_ns);
         counted_ns = now_ns;

@@ -48,6 +48,29 @@ Test(overload, wait_loses_nothing_in_the_smallest_budget) {
     assert_equal(count_of(ask_exact(), "flood"), 300000);
 }
 
+static int64_t count_sleeps(pid_t program) {
+    return atoll(run_ok("awk '/^voluntary/ { sum += $2 } END { print sum }' /proc/%d/task/*/status",
+                        program));
+}
+
+Test(overload, many_waiting_threads_wake_no_more_often_than_one) {
+    pid_t daemon = start_daemon();
+    pid_t program = start("PROFD_MEMORY=8M PROFD_ON_FULL=wait exec zones-script write first 1 "
+                          "touch joined await frozen threads 200 [ write flood 10000 ]");
+    wait_for_file("joined");
+    ask_exact();
+    freeze(daemon);
+    run_ok("touch frozen");
+    wait_until(text("test $(ls /proc/%d/task | wc -l) -gt 100", program));
+    int64_t began_us = g_get_monotonic_time(), before = count_sleeps(program);
+    g_usleep(200000);
+    int64_t sleeps = count_sleeps(program) - before;
+    cr_assert_lt(sleeps, 2000 + (g_get_monotonic_time() - began_us) / 30);
+    kill(daemon, SIGCONT);
+    assert_equal(finish(program, 0), 0);
+    assert_equal(count_of(ask_exact(), "flood"), 2000000);
+}
+
 Test(overload, wait_loses_nothing_under_deep_nesting) {
     start_daemon();
     run_ok("PROFD_MEMORY=256K profctl record -- zones-script threads 3 [ repeat 10 [ "
