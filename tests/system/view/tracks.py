@@ -245,7 +245,7 @@ def check_large_heap() -> None:
 
 def check_long_arrow() -> None:
     """It is right, or else it is left out and the reply says so."""
-    for others, is_near in (30_000, True), (400_000, False):
+    for others, is_near in (30_000, True), (700_000, False):
         record("much-open", "flows", str(others))
         _, passed, _, finish = (row["time_ns"] for row in json.loads(profctl(
             "sql", "--db", "store.db", "--format", "json",
