@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static const struct route *const routes[] = {
     &route_page, &route_timeline, &route_changes,   &route_tile,   &route_slice, &route_flows,
@@ -14,7 +16,7 @@ static const struct route *const routes[] = {
 };
 
 enum { TOKEN_BYTES = 24, TOKEN_DIGITS = 2 * TOKEN_BYTES };
-enum { DRAWING_TURNS = 4, QUESTION_TURNS = 3 };
+enum { DRAWING_TURNS = 4, QUESTION_TURNS = 3, FOLLOWING_NICENESS = 15 };
 
 #define JSON_TYPE "application/json"
 
@@ -114,12 +116,33 @@ static int answer_drawing(const struct route *route, struct route_request *reque
     return result;
 }
 
+struct asked {
+    const struct route *route;
+    struct route_request *request;
+    struct error *err;
+    int result;
+};
+
+static void *run_question(void *data) {
+    struct asked *asked = data;
+    struct route_request *request = asked->request;
+    /* Beside a busy program, the panels must delay neither the daemon nor the next picture. */
+    if (g_get_monotonic_time() <= request->view->followed_until_us)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), FOLLOWING_NICENESS);
+    CLEANUP(database_free) struct database *database = NULL;
+    asked->result = store_pool_open(request->view->store, &database, asked->err);
+    request->database = database;
+    if (asked->result == 0)
+        asked->result = asked->route->answer(request, asked->err);
+    return NULL;
+}
+
+/* On a thread of its own, since a thread cannot raise its priority again. */
 static int answer_question(const struct route *route, struct route_request *request,
                            struct error *err) {
-    CLEANUP(database_free) struct database *database = NULL;
-    TRY(store_pool_open(request->view->store, &database, err));
-    request->database = database;
-    return route->answer(request, err);
+    struct asked asked = {route, request, err};
+    g_thread_join(g_thread_new("question", run_question, &asked));
+    return asked.result;
 }
 
 static int answer_in_turn(struct router *router, const struct route *route,

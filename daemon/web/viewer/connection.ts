@@ -4,6 +4,8 @@ import {Listing, Progress} from './listing';
 import {Viewer} from './viewer';
 
 const RETRY_MS = 1000;
+/** More pictures a second would take the CPU from the program that they show. */
+const UPDATE_MS = 40;
 
 function pause(ms: number): Promise<void> {
     return new Promise(resolve => window.setTimeout(resolve, ms));
@@ -38,6 +40,7 @@ async function follow(viewer: Viewer, run: string | undefined, signal: AbortSign
             viewer.emit('stored', undefined);
         }
         after = version;
+        await pause(UPDATE_MS);
     }
 }
 

@@ -52,6 +52,8 @@ function tileKey(source: string, level: number, index: bigint): string {
 export class TileCache {
     /** Raise it when more has been stored; tiles that are not final are then fetched again. */
     version = 0;
+    /** No tile after this time is asked for. */
+    storedEnd = 0;
     /** Why the last request failed; empty once one succeeds. */
     failure = '';
     /** How many of this frame's tiles are not there at all, and how many are out of date. */
@@ -92,7 +94,7 @@ export class TileCache {
             level,
             Math.max(range.start, source.process.start_ns, 0),
         );
-        const last = tileIndex(this.origin, level, range.end);
+        const last = tileIndex(this.origin, level, Math.min(range.end, this.storedEnd));
         for (let index = first; index <= last; index++) {
             const entry = this.use(tileKey(key, level, index));
             const isOutdated = entry && !entry.tile.isFinal && entry.version < version;

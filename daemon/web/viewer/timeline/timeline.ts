@@ -201,7 +201,7 @@ export class Timeline {
     private catchUp(): void {
         this.isBehind = false;
         this.cache.version++;
-        this.camera.storedEnd = this.listing.end_ns;
+        this.cache.storedEnd = this.camera.storedEnd = this.listing.end_ns;
     }
 
     private requestFrame(): void {
