@@ -55,13 +55,13 @@ static int64_t count_sleeps(pid_t program) {
 
 Test(overload, many_waiting_threads_wake_no_more_often_than_one) {
     pid_t daemon = start_daemon();
-    pid_t program = start("PROFD_MEMORY=8M PROFD_ON_FULL=wait exec zones-script write first 1 "
+    pid_t program = start("PROFD_MEMORY=8M PROFD_ON_FULL=wait zones-script write first 1 "
                           "touch joined await frozen threads 200 [ write flood 10000 ]");
     wait_for_file("joined");
     ask_exact();
     freeze(daemon);
     run_ok("touch frozen");
-    wait_until(text("test $(ls /proc/%d/task | wc -l) -gt 100", program));
+    wait_until("test $(ls /proc/%d/task | wc -l) -gt 100", program);
     int64_t began_us = g_get_monotonic_time(), before = count_sleeps(program);
     g_usleep(200000);
     int64_t sleeps = count_sleeps(program) - before;
