@@ -10,5 +10,5 @@
 /* Rewrites since, until and at in @values, with new texts from @texts. A time of day without a
  * date takes its day from the runs of @store, which is NULL for the usual one. A fleet has no
  * runs to go by. */
-int clock_options_resolve(GHashTable *values, const char *store, bool is_fleet,
-                          GStringChunk *texts, struct error *err);
+int clock_options_resolve(GHashTable *values, const char *store, bool is_fleet, GStringChunk *texts,
+                          struct error *err);

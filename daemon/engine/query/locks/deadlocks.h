@@ -24,6 +24,7 @@ const char *deadlock_kind_name(enum deadlock_kind kind);
 /* "a waits for b at a.c:1, which c took at a.c:2". The caller frees it. */
 char *deadlock_link_text(const struct deadlock *deadlock, const struct deadlock_link *link);
 /* Adds a note for each of the first few. */
-void deadlocks_note_found(const struct deadlocks *deadlocks, struct process *process, struct table *table);
+void deadlocks_note_found(const struct deadlocks *deadlocks, struct process *process,
+                          struct table *table);
 /* Reads them, and notes them. */
 void deadlocks_note(struct process *process, struct table *table);
