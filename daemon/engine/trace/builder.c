@@ -341,7 +341,7 @@ bool builder_add(struct builder *builder, struct track *track, const struct even
     struct event event = *given;
     int64_t time_before = track->zone_tracker.time;
     event.time = CLAMP(event.time, time_before, TRACE_MAX_TIME);
-    g_autofree char *mended = builder_mend_text(builder, &event);
+    g_autofree char *mended G_GNUC_UNUSED = builder_mend_text(builder, &event);
     index_event(builder, track, &event);
     uint32_t dropped_before = notes_dropped(&track->zone_tracker, &event);
     struct zone ended;
