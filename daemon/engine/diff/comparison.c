@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MIN_CONTROL_ZONES = 3 };
+enum { MIN_CONTROL_ZONES = 3, MIN_CALLS_OF_TRAFFIC = 10 };
 /* No zone is decided with fewer than MIN_PAIRS. A zone that cannot change the result is waited for
  * until PATIENT_PAIRS, so that the table names every zone that is clearly slower. */
 enum { MIN_PAIRS = 8, PATIENT_PAIRS = 20 };
@@ -31,9 +31,8 @@ static double usual(const struct zone_pair *pair, int side, enum metric metric) 
     return noise_usual(pair->sides[side], pair->zones[side], metric);
 }
 
-/* The factor that turns the side's sums into those of a whole repeat. */
 static double repeat_scale(const struct zone_pair *pair, int side) {
-    return pair->sides[side]->per_call ? usual(pair, side, METRIC_COUNT) : 1;
+    return side_repeat_scale(pair->sides[side], pair->zones[side]);
 }
 
 static double self_time(const struct zone_pair *pair, int side) {
@@ -128,9 +127,19 @@ struct change compared_zone_aside(const struct compared_zone *zone, enum metric 
     return measure(&pair, metric);
 }
 
+/* Among unequal traffic, a few calls, such as those of a program's start, show what happened to run
+ * and not what changed. */
+static bool is_rare(const struct zone_pair *pair) {
+    return pair->sides[BASE]->per_call &&
+           MAX(side_zone_calls(pair->zones[BASE]), side_zone_calls(pair->zones[NEW])) <
+               MIN_CALLS_OF_TRAFFIC;
+}
+
 /* The change's size, shrunk by how much of it may be noise. */
 static double credible_size(const struct zone_pair *pair, enum metric metric) {
     struct change change = measure(pair, metric);
+    if (is_rare(pair) && !change_is_real(&change))
+        return 0;
     double size =
         fabs(change.has_too_few ? fmax(change.new, 0) - fmax(change.base, 0) : change.rise);
     for (int side = 0; side < SIDES; side++)

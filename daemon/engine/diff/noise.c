@@ -336,9 +336,7 @@ struct change noise_measure(const struct zone_pair *pair, enum metric metric) {
         measure_apart(&change, pair, metric, &base, &new);
     if (metric == METRIC_SELF) {
         /* That time is of a whole repeat, and a side that is compared by the call has means. */
-        const struct side *side = pair->sides[NEW];
-        double shifted = pair->shifted_self /
-                         (side->per_call ? noise_usual(side, pair->zones[NEW], METRIC_COUNT) : 1);
+        double shifted = pair->shifted_self / side_repeat_scale(pair->sides[NEW], pair->zones[NEW]);
         change.noise += shifted;
         change.lowest -= shifted;
         change.highest += shifted;

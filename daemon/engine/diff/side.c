@@ -90,6 +90,17 @@ struct side_zone *side_add(struct side *side, unsigned repeat, const struct site
     return zone;
 }
 
+int64_t side_zone_calls(const struct side_zone *zone) {
+    int64_t calls = 0;
+    for (guint repeat = 0; zone && repeat < zone->repeats->len; repeat++)
+        calls += side_figures(zone, repeat)->count;
+    return calls;
+}
+
+double side_repeat_scale(const struct side *side, const struct side_zone *zone) {
+    return side->per_call ? (double)side_zone_calls(zone) / MAX(side->n_repeats, 1) : 1;
+}
+
 struct side_zone *side_zone_new_sum(const GPtrArray *zones) {
     const struct side_zone *first = zones->pdata[0];
     struct side_zone *sum = zone_new(&first->site);

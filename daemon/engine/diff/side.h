@@ -61,10 +61,13 @@ struct side_zone *side_add(struct side *side, unsigned repeat, const struct site
 bool sides_took_turns(const struct side *base, const struct side *new);
 /* Zeroes if the zone was not called in that repeat, or if @zone is NULL. */
 const struct side_figures *side_figures(const struct side_zone *zone, unsigned repeat);
+/* In all repeats together; 0 if @zone is NULL. */
+int64_t side_zone_calls(const struct side_zone *zone);
+/* What turns @zone's sums, as they are compared, into those of a whole repeat. */
+double side_repeat_scale(const struct side *side, const struct side_zone *zone);
 /* The sum of @zones, of which there is at least one, with the first one's site. */
 struct side_zone *side_zone_new_sum(const GPtrArray *zones);
 void side_zone_free(void *zone);
-/* Both take a whole sentence, and keep it once however often it is given. */
 /* Each note is kept once. An inexact one is a doubt. */
 void side_add_note(struct side *side, const struct note *note);
 void side_doubt(struct side *side, enum note_code code, const char *sentence);

@@ -103,3 +103,48 @@ Test(comparison, single_runs_show_a_clear_slowdown_but_not_a_slower_machine) {
     const struct world shared = {4, 1, 100, .jitter = 0.05, .scatter = 0.05, .busy = 0.5};
     assert_rate(0, 2, &shared, "p50>10%,p99>10%,self>10%", 1, GATE_FAIL);
 }
+
+static struct side_zone *add_calls(struct side *side, unsigned repeat, const char *name,
+                                   int64_t count, int64_t ns) {
+    struct side_figures figures = {count, count * ns, count * ns};
+    for (int64_t call = 0; call < count; call++)
+        histogram_add(&figures.durations, ns);
+    struct side_zone *zone =
+        side_add(side, repeat, &(struct site){.name = name, .file = ""}, &figures);
+    histogram_clear(&figures.durations);
+    return zone;
+}
+
+static struct side *traffic(int64_t request_ns) {
+    struct side *side = side_new("side");
+    side->per_call = true;
+    for (unsigned repeat = 0; repeat < REPEATS; repeat++)
+        add_calls(side, repeat, "request", 1000, request_ns);
+    return side;
+}
+
+static void assert_request_leads(const struct side *base, const struct side *new) {
+    const struct comparison_options options = {0};
+    CLEANUP(comparison_free) struct comparison *both = comparison_new(base, new, &options);
+    const struct compared_zone *first = &g_array_index(both->zones, struct compared_zone, 0);
+    cr_assert_str_eq(compared_site(first)->name, "request");
+    cr_assert_eq(first->metric, METRIC_SELF);
+    cr_assert(change_is_real(&first->change));
+}
+
+Test(comparison, by_the_call_a_zone_that_ran_once_ranks_below_a_real_change) {
+    CLEANUP(side_free) struct side *base = traffic(1000);
+    CLEANUP(side_free) struct side *new = traffic(2000);
+    add_calls(new, 0, "load the settings", 1, 900000000);
+    add_calls(base, 0, "connect", 1, 100000000);
+    add_calls(new, 0, "connect", 1, 900000000);
+    assert_request_leads(base, new);
+}
+
+Test(comparison, by_the_call_a_dropped_functions_time_is_spread_over_the_calls) {
+    CLEANUP(side_free) struct side *base = traffic(1000);
+    CLEANUP(side_free) struct side *new = traffic(9000);
+    add_calls(base, 0, "hash", 1000, 100)->source = SOURCE_DROPPED;
+    add_calls(new, 0, "hash", 5000, 100)->source = SOURCE_DROPPED;
+    assert_request_leads(base, new);
+}
