@@ -35,12 +35,12 @@ static int interval_at(GTimeZone *zone, int64_t unix_ns) {
     return g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, unix_ns / SECOND);
 }
 
-static int64_t offset_at(GTimeZone *zone, int64_t unix_ns) {
+int64_t clock_time_offset(GTimeZone *zone, int64_t unix_ns) {
     return g_time_zone_get_offset(zone, interval_at(zone, unix_ns)) * SECOND;
 }
 
 int64_t clock_time_day_of(GTimeZone *zone, int64_t unix_ns) {
-    return (unix_ns + offset_at(zone, unix_ns)) / NS_IN_A_DAY;
+    return (unix_ns + clock_time_offset(zone, unix_ns)) / NS_IN_A_DAY;
 }
 
 static GDate date_of(int64_t day) {
@@ -60,8 +60,9 @@ char *clock_time_format_day(int64_t day) {
 static int find_moments(GTimeZone *zone, int64_t shown, int64_t moments[2]) {
     int count = 0;
     for (int side = -1; side <= 1; side += 2) {
-        int64_t moment = shown - offset_at(zone, shown + side * NS_IN_A_DAY);
-        if (moment + offset_at(zone, moment) == shown && (count == 0 || moment != moments[0]))
+        int64_t moment = shown - clock_time_offset(zone, shown + side * NS_IN_A_DAY);
+        if (moment + clock_time_offset(zone, moment) == shown &&
+            (count == 0 || moment != moments[0]))
             moments[count++] = moment;
     }
     return count;
@@ -69,12 +70,13 @@ static int find_moments(GTimeZone *zone, int64_t shown, int64_t moments[2]) {
 
 int64_t clock_time_first(GTimeZone *zone, int64_t day, int64_t of_day) {
     int64_t shown = day * NS_IN_A_DAY + of_day, moments[2];
-    return find_moments(zone, shown, moments) ? moments[0]
-                                              : shown - offset_at(zone, shown - NS_IN_A_DAY);
+    return find_moments(zone, shown, moments)
+               ? moments[0]
+               : shown - clock_time_offset(zone, shown - NS_IN_A_DAY);
 }
 
 static char *format_offset(GTimeZone *zone, int64_t unix_ns) {
-    int minutes = (int)(offset_at(zone, unix_ns) / SECOND / 60);
+    int minutes = (int)(clock_time_offset(zone, unix_ns) / SECOND / 60);
     return g_strdup_printf("%c%02d:%02d", minutes < 0 ? '-' : '+', ABS(minutes) / 60,
                            ABS(minutes) % 60);
 }
@@ -124,6 +126,8 @@ static int read_zone(struct clock_time *time, const GMatchInfo *match, struct er
     g_autofree char *sign = group(match, "sign"), *utc = group(match, "utc");
     g_autofree char *place = group(match, "place"), *abbreviation = group(match, "short");
     g_strlcpy(time->abbreviation, abbreviation, sizeof(time->abbreviation));
+    if (sign[0] || utc[0] || place[0] || abbreviation[0])
+        time->zone_source = ZONE_NAMED;
     if (!sign[0] && !utc[0] && !place[0])
         return 0;
     int minutes = (int)(MAX(number(match, "hours"), 0) * 60 + MAX(number(match, "minutes"), 0));
@@ -239,8 +243,8 @@ int clock_time_parse(struct clock_time *out, const char *text, GTimeZone *local,
     int64_t moment = read_moment(rest, now);
     if (moment >= 0) {
         clock_time_clear(out);
-        *out = (struct clock_time){true, moment / NS_IN_A_DAY, moment % NS_IN_A_DAY, 1,
-                                   g_time_zone_new_utc()};
+        *out = (struct clock_time){true, moment / NS_IN_A_DAY,  moment % NS_IN_A_DAY,
+                                   1,    g_time_zone_new_utc(), ZONE_NOT_NEEDED};
         return 0;
     }
     g_autoptr(GRegex) regex = g_regex_new(time_pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -256,6 +260,7 @@ int clock_time_parse(struct clock_time *out, const char *text, GTimeZone *local,
         rest[strlen(rest) - strlen(" UTC")] = '\0';
         clock_time_clear(out);
         out->zone = g_time_zone_new_utc();
+        out->zone_source = ZONE_NAMED;
     }
     return read_date(out, rest, now, err);
 }

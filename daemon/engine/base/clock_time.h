@@ -17,6 +17,11 @@ struct clock_time {
     int64_t of_day;    /* the ns that the clock shows */
     int64_t precision; /* the ns that its last digit stands for */
     GTimeZone *zone;
+    enum {
+        ZONE_ASSUMED,
+        ZONE_NAMED,
+        ZONE_NOT_NEEDED
+    } zone_source;        /* the last is for "now" and the like */
     char abbreviation[8]; /* such as CET, if one was given; the zone must have it at that time */
 };
 
@@ -31,5 +36,6 @@ int clock_time_to_unix(const struct clock_time *time, int64_t *unix_ns, struct e
 /* The first moment of @day at which the clocks of @zone have reached @of_day. */
 int64_t clock_time_first(GTimeZone *zone, int64_t day, int64_t of_day);
 int64_t clock_time_day_of(GTimeZone *zone, int64_t unix_ns);
+int64_t clock_time_offset(GTimeZone *zone, int64_t unix_ns); /* from UTC, in ns */
 /* 2027-01-04. The caller frees it. */
 char *clock_time_format_day(int64_t day);

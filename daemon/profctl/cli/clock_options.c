@@ -171,6 +171,20 @@ static int choose_days(struct clock_options *options, struct error *err) {
     return lacks_day(&options->at) ? choose_day(options, &options->at, err) : 0;
 }
 
+/* In "07:00..08:00 UTC", the zone may be meant for both times or for one. */
+static int check_zone(const struct clock_option *option, const struct clock_option *other,
+                      struct error *err) {
+    if (!option->text || option->time.zone_source != ZONE_ASSUMED ||
+        other->time.zone_source != ZONE_NAMED)
+        return 0;
+    int64_t moment = on_day(other, other->time.day);
+    if (clock_time_offset(option->time.zone, moment) == clock_time_offset(other->time.zone, moment))
+        return 0;
+    error_format(err, "it is ambiguous, since only --%s names a time zone; name one in both",
+                 other->name);
+    return blame(option, -EDOM, err);
+}
+
 /* An --until is the last moment before the time that it names. With @is_whole, it is the last of
  * that day, minute or second. */
 static int rewrite(struct clock_options *options, struct clock_option *option, bool is_whole,
@@ -201,6 +215,8 @@ int clock_options_resolve(GHashTable *values, const char *store, bool is_fleet, 
     TRY(parse(&options.until, values, now, err));
     TRY(parse(&options.at, values, now, err));
     TRY(choose_days(&options, err));
+    TRY(check_zone(&options.since, &options.until, err));
+    TRY(check_zone(&options.until, &options.since, err));
     /* `tail` and `misses` cut their times short, and the event that they printed must be picked. */
     bool is_whole =
         options.until.time.precision <= 1000 || !g_strcmp0(options.since.text, options.until.text);

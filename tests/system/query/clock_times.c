@@ -56,6 +56,11 @@ Test(clock_times, a_time_of_day_takes_the_one_day_that_it_can_mean) {
     cr_assert_eq(requests("--since 23:00"), 120);
     cr_assert_eq(requests("--until 23:59:10"), 10);
     cr_assert_eq(requests("--since 23:59:50 --until 00:00:10"), 20);
+    cr_assert_eq(requests("--since 23:59:50Z --until 00:00:10"), 20);
+    cr_assert_eq(requests("--since 00:59:50+01 --until 01:00:10+01"), 20);
+    cr_assert_eq(requests("--since '2025-01-07 00:59:50+01' --until now"), 70);
+    assert_contains(refusal("query --since 00:59:50 --until 01:00:10+01"), "only --until names");
+    assert_contains(refusal("diff '2025-01-07 00:59+01..01:00' 00:00.."), "only --since names");
     add_run("2025-01-08 00:00", 60, "a=2", "");
     assert_contains(refusal("query --since 00:00:50"), "ambiguous");
     assert_contains(refusal("query --since 00:00:10 --until 00:00:20"), "'2025-01-08 00:00:10'");
