@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -57,13 +56,23 @@ char *text_clip(const char *text, int width, gboolean keep_end) {
     return g_strdup_printf("%.*s…", (int)(at - text), text);
 }
 
+/* With printf(), this would be most of the cost of writing a large table. */
 struct short_text text_integer(int64_t number) {
+    char digits[2 * sizeof(struct short_text)] = {0}, *first = digits + sizeof(struct short_text);
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0)
+        *--first = '-';
     struct short_text out;
-    g_snprintf(out.text, sizeof(out.text), "%" G_GINT64_FORMAT, number);
+    memcpy(out.text, first, sizeof(out.text));
     return out;
 }
 
 struct short_text text_real(double number) {
+    if (number != 0 && fabs(number) < 1e15 && number == trunc(number))
+        return text_integer((int64_t)number);
     struct short_text out;
     g_ascii_formatd(out.text, sizeof(out.text), "%.15g", number);
     if (g_ascii_strtod(out.text, NULL) != number)
@@ -72,13 +81,13 @@ struct short_text text_real(double number) {
 }
 
 struct short_text text_count(int64_t count) {
-    char digits[24];
-    int length = snprintf(digits, sizeof(digits), "%" PRId64, count);
+    struct short_text digits = text_integer(count);
+    int length = (int)strlen(digits.text);
     struct short_text out = {0};
     for (int i = 0, used = 0; i < length; i++) {
         if (i > (count < 0) && (length - i) % 3 == 0)
             out.text[used++] = ',';
-        out.text[used++] = digits[i];
+        out.text[used++] = digits.text[i];
     }
     return out;
 }

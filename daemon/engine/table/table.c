@@ -34,8 +34,10 @@ void table_free(struct table *table) {
 }
 
 static const char *keep_text(GStringChunk *texts, const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    return valid ? g_string_chunk_insert(texts, valid) : NULL;
+    if (!text)
+        return NULL;
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert(texts, mended ?: text);
 }
 
 static struct cell keep_cell(GStringChunk *texts, struct cell cell) {
@@ -66,10 +68,11 @@ void table_add_row(struct table *table, const struct cell *cells, size_t count) 
     if (table->sink &&
         (table_rows(table) == BATCH_ROWS || table->row_text_bytes > BATCH_TEXT_BYTES))
         hand_over(table, false);
-    for (size_t i = 0; i < count; i++) {
-        struct cell cell = keep_cell(table->row_texts, cells[i]);
-        table->row_text_bytes += cell.type == CELL_TEXT ? strlen(cell.text) : 0;
-        g_array_append_val(table->cells, cell);
+    g_array_append_vals(table->cells, cells, (guint)count);
+    for (guint i = table->cells->len - (guint)count; i < table->cells->len; i++) {
+        struct cell *cell = &g_array_index(table->cells, struct cell, i);
+        *cell = keep_cell(table->row_texts, *cell);
+        table->row_text_bytes += cell->type == CELL_TEXT ? strlen(cell->text) : 0;
     }
     table->rows_added++;
 }

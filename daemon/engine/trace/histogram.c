@@ -31,9 +31,10 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
         return;
     histogram_widen(histogram, other->min);
     histogram_widen(histogram, other->max);
-    for (uint32_t bucket = histogram_bucket(other->min); bucket <= histogram_bucket(other->max);
-         bucket++)
-        histogram->counts[bucket - histogram->first] += other->counts[bucket - other->first];
+    uint64_t *into = histogram_counter(histogram, other->min);
+    const uint64_t *last = histogram_counter(other, other->max);
+    for (const uint64_t *from = histogram_counter(other, other->min); from <= last; from++)
+        *into++ += *from;
 }
 
 static int width_shift(uint32_t bucket) {
@@ -69,19 +70,23 @@ double histogram_variance(const struct histogram *histogram) {
     return count > 1 ? MAX(squares - sum * sum / count, 0) / (count - 1) : 0;
 }
 
-int64_t histogram_percentile(const struct histogram *histogram, unsigned percent) {
-    unsigned __int128 count = histogram_count(histogram);
-    return histogram_at_rank(histogram, (uint64_t)((count * percent + 99) / 100));
-}
-
-int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank) {
-    unsigned __int128 count = histogram_count(histogram), seen = 0;
+static int64_t at_rank(const struct histogram *histogram, uint64_t rank, uint64_t count) {
+    unsigned __int128 seen = 0;
     if (rank <= 1 || rank >= count)
         return rank <= 1 ? histogram->min : histogram->max;
     uint32_t i = 0;
     while ((seen += histogram->counts[i]) < rank)
         i++;
     return CLAMP(histogram_bucket_middle(histogram->first + i), histogram->min, histogram->max);
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, unsigned percent) {
+    uint64_t count = histogram_count(histogram);
+    return at_rank(histogram, (uint64_t)(((unsigned __int128)count * percent + 99) / 100), count);
+}
+
+int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank) {
+    return at_rank(histogram, rank, histogram_count(histogram));
 }
 
 /* min + 1 (0 if empty), max - min, then pairs of a step between buckets and a count. */

@@ -95,6 +95,7 @@ void summary_save(const struct summary *summary, struct bytes *site_stats, struc
 struct track_chooser {
     bool (*choose)(void *data, uint32_t *track);
     void *data;
+    bool (*wants_site)(void *data, uint32_t site); /* of site_stats; NULL for all */
 };
 
 /* Both add a stored blob, and return false if it is damaged. */

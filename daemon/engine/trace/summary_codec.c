@@ -45,6 +45,10 @@ static bool choose_track(const struct track_chooser *chooser, uint32_t *track) {
     return !chooser || chooser->choose(chooser->data, track);
 }
 
+static bool wants_site(const struct track_chooser *chooser, uint32_t site) {
+    return !chooser || !chooser->wants_site || chooser->wants_site(chooser->data, site);
+}
+
 bool summary_load_site_stats(struct summary *summary, struct reader blob,
                              const struct track_chooser *chooser) {
     CLEANUP(bytes_clear) struct bytes plain = {0};
@@ -54,8 +58,8 @@ bool summary_load_site_stats(struct summary *summary, struct reader blob,
     while (reader_left(&in) && !in.broken) {
         uint32_t track = (uint32_t)reader_unsigned(&in);
         uint32_t site = (uint32_t)reader_at_most(&in, TRACE_MAX_SITES);
-        struct site_stats *stats =
-            choose_track(chooser, &track) ? summary_stats(summary, track, site) : NULL;
+        bool is_wanted = wants_site(chooser, site) && choose_track(chooser, &track);
+        struct site_stats *stats = is_wanted ? summary_stats(summary, track, site) : NULL;
         uint64_t present = reader_at_most(&in, (1 << STAT_SUMS) - 1);
         for (int sum = 0; sum < STAT_SUMS; sum++) {
             int64_t amount = present >> sum & 1 ? reader_signed(&in) : 0;

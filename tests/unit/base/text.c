@@ -17,6 +17,16 @@ Test(text, nothing_that_could_steer_a_terminal_gets_through) {
     assert_text(text_for_terminal("caf\351 \u65e5"), "caf\ufffd \u65e5");
 }
 
+Test(text, whole_numbers_read_as_printf_writes_them) {
+    static const int64_t numbers[] = {0, 7, -1, 10, 999999999999999, INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        assert_text(g_strdup_printf("%" G_GINT64_FORMAT, numbers[i]),
+                    text_integer(numbers[i]).text);
+    static const double reals[] = {0, -0.0, -3, 999999999999999, 1e15, -1e300, 2.5};
+    for (size_t i = 0; i < G_N_ELEMENTS(reals); i++)
+        assert_text(g_strdup_printf("%.15g", reals[i]), text_real(reals[i]).text);
+}
+
 Test(text, clipping_counts_cells_and_never_passes_the_width) {
     const char *mixed = "a\u65e5\u672ce\u0301\u8a9ez";
     cr_assert_eq(text_width(mixed), 9);

@@ -36,16 +36,21 @@ static void history_clear(struct history *history) {
     g_array_unref(history->points);
 }
 
+static bool wants_site(void *data, struct process *process, uint32_t site) {
+    struct history *history = data;
+    return process_picks_site(process, site) &&
+           (!history->zones ||
+            map_get(history->sums,
+                    global_sites_number(history->places, process_site(process, site))));
+}
+
 static void add_calls(void *data, struct process *process, const struct site_stats *stats) {
     struct history *history = data;
-    if (!process_picks_site(process, stats->site))
+    if (!wants_site(history, process, stats->site))
         return;
     const struct site *site = process_site(process, stats->site);
     uint32_t place = global_sites_number(history->places, site);
-    struct ranked *zone = history->zones ? map_get(history->sums, place)
-                                         : map_ensure(history->sums, place, sizeof(*zone));
-    if (!zone)
-        return;
+    struct ranked *zone = map_ensure(history->sums, place, sizeof(*zone));
     zone->site = site;
     if (untraced_cause(process, stats->site) == UNTRACED_BY_BUDGET)
         zone->source = SOURCE_DROPPED;
@@ -54,8 +59,24 @@ static void add_calls(void *data, struct process *process, const struct site_sta
     histogram_merge(&zone->stats.finished, &stats->finished);
 }
 
-static int64_t percentile(const struct histogram *durations, unsigned percent) {
-    return histogram_is_empty(durations) ? -1 : histogram_percentile(durations, percent);
+static struct point point_of(const struct site_stats *stats) {
+    struct point point = {stats->sums[STAT_COUNT],
+                          site_stats_total(stats),
+                          stats->sums[STAT_SELF],
+                          -1,
+                          -1,
+                          -1,
+                          -1,
+                          -1};
+    const struct histogram *durations = &stats->finished;
+    if (histogram_is_empty(durations))
+        return point;
+    point.min = durations->min;
+    point.p50 = histogram_percentile(durations, 50);
+    point.p90 = histogram_percentile(durations, 90);
+    point.p99 = histogram_percentile(durations, 99);
+    point.max = durations->max;
+    return point;
 }
 
 static void restart(struct ranked *zone) {
@@ -70,12 +91,7 @@ static void end_period(void *data, const struct period *period) {
     guint before = history->points->len;
     int64_t calls = 0;
     POINTERS_FOR_EACH(struct ranked, zone, history->zones) {
-        const struct site_stats *stats = &zone->stats;
-        const struct histogram *ended = &stats->finished;
-        struct point point = {stats->sums[STAT_COUNT], site_stats_total(stats),
-                              stats->sums[STAT_SELF],  percentile(ended, 0),
-                              percentile(ended, 50),   percentile(ended, 90),
-                              percentile(ended, 99),   percentile(ended, 100)};
+        struct point point = point_of(&zone->stats);
         g_array_append_val(history->points, point);
         calls += point.count;
         restart(zone);
@@ -258,7 +274,7 @@ int over_time_answer(struct catalog *catalog, const struct question *question, s
         .periods = g_array_new(FALSE, FALSE, sizeof(struct period)),
         .points = g_array_new(FALSE, FALSE, sizeof(struct point)),
     };
-    const struct period_visitor visitor = {add_calls, end_period, &history};
+    const struct period_visitor visitor = {add_calls, end_period, &history, wants_site};
     /* One period for all of the time ranks the zones, and costs about as little as one row. */
     struct time_range span = periods_span(catalog);
     bool has_gap =

@@ -23,6 +23,7 @@ struct source {
     int64_t start, end; /* of the part of the range in which it ran */
     int64_t offset;     /* what turns those into ns since 1970 */
     struct periods periods;
+    const struct period_visitor *visitor;
     int64_t first, last;   /* periods */
     GHashTable *pieces;    /* a GArray of them for each period */
     GHashTable *summaries; /* by period; a chunk may add to later ones */
@@ -168,8 +169,9 @@ static void schedule_windows(struct source *source, struct chunk_ids ids, int be
     }
 }
 
-static void source_start(struct source *source) {
+static void source_start(struct source *source, const struct period_visitor *visitor) {
     const struct process *process = source->range.process;
+    source->visitor = visitor;
     source->pieces = map_new((GDestroyNotify)g_array_unref);
     source->summaries = map_new((GDestroyNotify)summary_free);
     if (process->catalog->conditions)
@@ -207,17 +209,28 @@ static void read_chunk(struct source *source, int64_t id) {
     }
 }
 
-static bool choose_track(void *process, uint32_t *track) {
-    bool is_picked = process_picks_track(process, *track);
+static bool choose_track(void *data, uint32_t *track) {
+    const struct source *source = data;
+    bool is_picked = process_picks_track(source->range.process, *track);
     *track = 0;
     return is_picked;
+}
+
+static bool wants_site(void *data, uint32_t site) {
+    const struct source *source = data;
+    const struct period_visitor *visitor = source->visitor;
+    return !visitor->wants_site || visitor->wants_site(visitor->data, source->range.process, site);
+}
+
+static void add_calls(const struct source *source, const struct site_stats *stats) {
+    source->visitor->add(source->visitor->data, source->range.process, stats);
 }
 
 /* If the window is damaged, this schedules what it was made from instead, and returns false. */
 static bool read_window(struct source *source, const struct piece *window, struct summary *into) {
     QUERY(row, status_of(source)->database, "SELECT tallies FROM window WHERE id = ?",
           INTEGER(window->id));
-    struct track_chooser chooser = {choose_track, source->range.process};
+    struct track_chooser chooser = {choose_track, source, wants_site};
     bool torn;
     if (rows_next_unless_torn(&row, &torn) &&
         summary_load_site_stats(into, rows_blob(&row, 0), &chooser))
@@ -239,8 +252,7 @@ static int64_t sum_by(const struct piece *window, int64_t sum, int64_t time) {
                      length);
 }
 
-static void add_share(struct source *source, int64_t period, const struct piece *window,
-                      const struct period_visitor *visitor) {
+static void add_share(struct source *source, int64_t period, const struct piece *window) {
     int64_t before = period_end(source, period - 1), end = period_end(source, period);
     MAP_FOR_EACH(const struct site_stats, stats, window->summary->site_stats) {
         struct site_stats share = *stats;
@@ -249,12 +261,12 @@ static void add_share(struct source *source, int64_t period, const struct piece 
                 sum_by(window, stats->sums[sum], end) - sum_by(window, stats->sums[sum], before);
         if (share.sums[STAT_COUNT] == 0)
             share.finished = share.unfinished = (struct histogram){0};
-        visitor->add(visitor->data, source->range.process, &share);
+        add_calls(source, &share);
     }
 }
 
 static void read_piece(struct source *source, int64_t number, struct piece piece,
-                       struct period *period, const struct period_visitor *visitor) {
+                       struct period *period) {
     if (piece.kind == PIECE_CHUNK)
         return read_chunk(source, piece.id);
     if (piece.kind == PIECE_WINDOW)
@@ -262,7 +274,7 @@ static void read_piece(struct source *source, int64_t number, struct piece piece
     if (piece.kind == PIECE_DIVIDED) {
         if (!piece.summary)
             read_window(source, &piece, piece.summary = summary_new());
-        add_share(source, number, &piece, visitor);
+        add_share(source, number, &piece);
         period->coarsest = MAX(period->coarsest, piece.end - piece.start + 1);
     }
     period->has_gap |= piece.kind == PIECE_GAP;
@@ -273,8 +285,7 @@ static void read_piece(struct source *source, int64_t number, struct piece piece
 }
 
 /* Summaries know nothing of attributes, so under --where no piece is scheduled. */
-static void read_matches(struct source *source, int64_t number, struct period *period,
-                         const struct period_visitor *visitor) {
+static void read_matches(struct source *source, int64_t number, struct period *period) {
     struct scan_range range = {source->range.process, period_end(source, number - 1) + 1,
                                period_end(source, number)};
     struct scan_status status = scan_status_branch(status_of(source));
@@ -282,19 +293,18 @@ static void read_matches(struct source *source, int64_t number, struct period *p
     struct summary *summary = totals_of_matches(&status, &range, TOTALS_OF_ENDS).summary;
     period->has_gap |= status.trimmed.set;
     MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
-        visitor->add(visitor->data, range.process, stats);
+        add_calls(source, stats);
 }
 
-static void read_period(struct source *source, int64_t number, struct period *period,
-                        const struct period_visitor *visitor) {
+static void read_period(struct source *source, int64_t number, struct period *period) {
     if (source->range.process->catalog->conditions)
-        return read_matches(source, number, period, visitor);
+        return read_matches(source, number, period);
     /* A damaged window adds more pieces on the way. */
     GArray *pieces = map_get(source->pieces, (uint64_t)number);
     for (guint i = 0; pieces && i < pieces->len; i++) {
         struct piece piece = g_array_index(pieces, struct piece, i);
         if (piece.kind != PIECE_CHUNK || !scan_is_interrupted(status_of(source)))
-            read_piece(source, number, piece, period, visitor);
+            read_piece(source, number, piece, period);
     }
     map_remove(source->pieces, (uint64_t)number);
     struct summary *summary = map_get(source->summaries, (uint64_t)number);
@@ -302,7 +312,7 @@ static void read_period(struct source *source, int64_t number, struct period *pe
         return;
     summary_seal(summary);
     MAP_FOR_EACH(const struct site_stats, stats, summary->site_stats)
-        visitor->add(visitor->data, source->range.process, stats);
+        add_calls(source, stats);
     map_remove(source->summaries, (uint64_t)number);
 }
 
@@ -313,7 +323,7 @@ static bool visit_period(GPtrArray *running, struct periods periods, int64_t num
     struct time_range span = {0};
     for (guint i = running->len; i-- > 0;) {
         struct source *source = running->pdata[i];
-        read_period(source, number, &period, visitor);
+        read_period(source, number, &period);
         time_range_widen(&span, source->start + source->offset, source->end + source->offset + 1);
         if (source->last == number)
             source_clear(g_ptr_array_remove_index_fast(running, i));
@@ -340,7 +350,7 @@ bool periods_read(struct catalog *catalog, struct periods periods,
         if (number % PERIODS_BETWEEN_CHECKS == 0 && scan_is_interrupted(&catalog->status))
             break;
         for (; next < sources->len && all[next].first == number; next++) {
-            source_start(&all[next]);
+            source_start(&all[next], visitor);
             g_ptr_array_add(running, &all[next]);
         }
         has_gap |= visit_period(running, periods, number, visitor);

@@ -25,6 +25,8 @@ struct period_visitor {
     void (*add)(void *data, struct process *process, const struct site_stats *stats);
     void (*end_period)(void *data, const struct period *period);
     void *data;
+    /* Saves the work of reading other sites, though add() may still get some. NULL for all. */
+    bool (*wants_site)(void *data, struct process *process, uint32_t site);
 };
 
 /* The picked time in which there was a process. */
