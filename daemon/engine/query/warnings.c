@@ -81,7 +81,9 @@ static bool note_losses(struct catalog *catalog, int64_t lost[LOSS_KINDS],
     g_autoptr(GString) list = g_string_new(NULL);
     bool spoils = false,
          by_zone = catalog->filter.name || catalog->filter.category || catalog->filter.where;
-    unsigned spoiling = rules.inexact_after | by_zone << LOSS_ZONES;
+    /* Attributes and the ends of spans count as LOSS_OTHER. */
+    unsigned spoiling =
+        rules.inexact_after | by_zone << LOSS_ZONES | (catalog->conditions != NULL) << LOSS_OTHER;
     for (unsigned each = 0; each < LOSS_KINDS; each++) {
         if (lost[each])
             g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", loss_kind_name(each),
@@ -270,6 +272,8 @@ void warnings_add(struct catalog *catalog, struct warning_rules rules, struct ta
 
 void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
                        struct warning_rules rules, struct table *table) {
+    if (catalog->conditions)
+        rules.notes_mistakes |= 1 << MISTAKE_TOO_MANY_NOTES;
     if (rules.notes_mistakes)
         note_mistakes(catalog, rules.notes_mistakes, table);
     if (catalog->conditions) {

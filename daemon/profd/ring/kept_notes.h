@@ -5,6 +5,9 @@
 
 #include "trace/zone_extras.h"
 
+/* The bits of a key above these are its group. */
+enum { KEPT_GROUP_SHIFT = 41 };
+
 struct kept_entry {
     GList link;
     uint64_t key;
@@ -13,7 +16,8 @@ struct kept_entry {
 };
 
 struct kept_notes {
-    GHashTable *entries; /* by key */
+    GHashTable *entries;   /* by key */
+    GHashTable *forgotten; /* how many entries of each group */
     GQueue oldest_first;
     size_t bytes, max_bytes;
 };
@@ -28,5 +32,9 @@ struct kept_entry *kept_notes_add(struct kept_notes *kept, uint64_t key,
 void kept_notes_apply(struct kept_notes *kept, struct kept_entry *entry, const struct event *note);
 /* Accepts NULL. */
 void kept_notes_remove(struct kept_notes *kept, struct kept_entry *entry);
+/* Whether a key that has no entry may have had one. Each forgotten entry answers for one key of its
+ * group. */
+bool kept_notes_take_forgotten(struct kept_notes *kept, uint64_t key);
+bool kept_notes_is_empty(const struct kept_notes *kept);
 void kept_notes_save(const struct kept_notes *kept, struct bytes *out);
 void kept_notes_load(struct kept_notes *kept, struct reader *in);

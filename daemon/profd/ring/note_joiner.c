@@ -70,7 +70,7 @@ void note_joiner_end_span(struct note_joiner *joiner, struct event *end) {
 
 /* Sites need 23 bits. What is left of the start tells apart the zones of half an hour. */
 static uint64_t key_of_zone(uint32_t site, int64_t start) {
-    return (uint64_t)site << 41 ^ (uint64_t)start;
+    return (uint64_t)site << KEPT_GROUP_SHIFT | (uint64_t)start % (UINT64_C(1) << KEPT_GROUP_SHIFT);
 }
 
 void note_joiner_leave_zone(struct note_joiner *joiner, const struct zone_tracker *zones) {
@@ -79,16 +79,19 @@ void note_joiner_leave_zone(struct note_joiner *joiner, const struct zone_tracke
         kept_notes_add(&joiner->abandoned, key_of_zone(zone->site, zone->start), zone->extras);
 }
 
-void note_joiner_end_late(struct note_joiner *joiner, struct event *end, int64_t start,
+bool note_joiner_end_late(struct note_joiner *joiner, struct event *end, int64_t start,
                           const struct open_zone *still_open) {
-    struct kept_entry *zone = kept_notes_find(&joiner->abandoned, key_of_zone(end->site, start));
+    uint64_t key = key_of_zone(end->site, start);
+    struct kept_entry *zone = kept_notes_find(&joiner->abandoned, key);
+    bool is_whole = zone || still_open || !kept_notes_take_forgotten(&joiner->abandoned, key);
     const struct zone_extras *extras = zone ? zone->extras : still_open ? still_open->extras : NULL;
     attach(joiner, end, zone_is_annotated(extras) ? extras : NULL);
     kept_notes_remove(&joiner->abandoned, zone);
+    return is_whole;
 }
 
 void note_joiner_save(const struct note_joiner *joiner, struct bytes *out) {
-    if (!joiner->spans.bytes && !joiner->abandoned.bytes)
+    if (kept_notes_is_empty(&joiner->spans) && kept_notes_is_empty(&joiner->abandoned))
         return;
     CLEANUP(bytes_clear) struct bytes plain = {0};
     kept_notes_save(&joiner->spans, &plain);

@@ -27,8 +27,9 @@ void note_joiner_end_span(struct note_joiner *joiner, struct event *end);
 
 /* Call this before the innermost zone of @zones is abandoned or moved. */
 void note_joiner_leave_zone(struct note_joiner *joiner, const struct zone_tracker *zones);
-/* @still_open is the zone if its own track still has it, or NULL. */
-void note_joiner_end_late(struct note_joiner *joiner, struct event *end, int64_t start,
+/* @still_open is the zone if its own track still has it, or NULL. Returns false if the zone's notes
+ * may have been forgotten. */
+bool note_joiner_end_late(struct note_joiner *joiner, struct event *end, int64_t start,
                           const struct open_zone *still_open);
 
 /* Adds nothing if no notes are kept. */

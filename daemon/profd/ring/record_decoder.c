@@ -295,6 +295,14 @@ static bool owner_is_behind(const struct record_decoder *reading, const struct r
     return false;
 }
 
+static int add_lost_notes(const struct record_decoder *reading, int64_t time, int64_t count) {
+    count = MIN(count, RING_READER_MAX_LOSSES - reading->ring_reader->losses);
+    reading->ring_reader->losses += count;
+    return count ? add_event(reading,
+                             &(struct event){time, EVENT_LOSS, LOSS_OTHER, .a = (uint64_t)count})
+                 : 0;
+}
+
 static int add_late_end(const struct record_decoder *reading, const struct record *record,
                         struct event *event) {
     struct ring_reader *ring_reader = reading->ring_reader;
@@ -311,8 +319,9 @@ static int add_late_end(const struct record_decoder *reading, const struct recor
                                event->time, false};
     if (still_open && ring_reader->moved->len < ARENA_MAX_DEPTH)
         g_array_append_val(ring_reader->moved, moved);
-    note_joiner_end_late(&ring_reader->notes, event, start,
-                         still_open ? find_open_zone(reading, record, start) : NULL);
+    if (!note_joiner_end_late(&ring_reader->notes, event, start,
+                              still_open ? find_open_zone(reading, record, start) : NULL))
+        TRY(add_lost_notes(reading, event->time, 1));
     return add_event(reading, event);
 }
 
@@ -407,13 +416,9 @@ static int add_note(const struct record_decoder *reading, struct event event) {
 static int add_span_end(const struct record_decoder *reading, const struct record *record,
                         struct event event) {
     struct ring_reader *ring_reader = reading->ring_reader;
-    int64_t missing = MIN(note_joiner_missing_at_end(&ring_reader->notes, record->a),
-                          RING_READER_MAX_LOSSES - ring_reader->losses);
     event.b = (uint64_t)MAX(event.time - ring_reader_time(ring_reader, record->b), 0);
-    ring_reader->losses += missing;
-    if (missing)
-        TRY(add_event(reading,
-                      &(struct event){event.time, EVENT_LOSS, LOSS_OTHER, .a = (uint64_t)missing}));
+    TRY(add_lost_notes(reading, event.time,
+                       note_joiner_missing_at_end(&ring_reader->notes, record->a)));
     note_joiner_end_span(&ring_reader->notes, &event);
     return add_event(reading, &event);
 }

@@ -124,6 +124,25 @@ static void late_ends(void) {
     CHECK(pthread_create(&thread, NULL, end_zone, &moved) == 0 && pthread_join(thread, NULL) == 0);
 }
 
+/* Passes the daemon's limits for the notes of open spans, and of abandoned zones. */
+static void forgotten(void) {
+    enum { SPANS = 4300, ZONES = 50 };
+    static char text[8001];
+    static uint64_t calls[SPANS];
+    memset(text, 'x', sizeof(text) - 1);
+    for (int i = 0; i < SPANS; i++)
+        PROFD_ATTR(calls[i] = PROFD_SPAN_BEGIN("span"), "large", text);
+    for (int i = 0; i < SPANS; i++)
+        PROFD_SPAN_END(calls[i]);
+    profd_zone outer = PROFD_BEGIN("outer"), plain = PROFD_BEGIN("plain");
+    for (int i = 0; i < ZONES; i++)
+        PROFD_ATTR(calls[i] = PROFD_BEGIN("abandoned"), "large", text);
+    profd_zone_end_alone(outer);
+    PROFD_END(plain);
+    for (int i = 0; i < ZONES; i++)
+        PROFD_END(calls[i]);
+}
+
 static void interrupted(void) {
     profd_span span = PROFD_SPAN_BEGIN("request");
     PROFD_ZONE_AS(zone, "work");
@@ -175,9 +194,15 @@ static void real_time(void) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    static const struct scenario scenarios[] = {
-        {"types", types},       {"limits", limits},           {"relay", relay},
-        {"late", late_ends},    {"interrupted", interrupted}, {"flood", flood},
-        {"distinct", distinct}, {"real-time", real_time},     {NULL}};
+    static const struct scenario scenarios[] = {{"types", types},
+                                                {"limits", limits},
+                                                {"relay", relay},
+                                                {"late", late_ends},
+                                                {"interrupted", interrupted},
+                                                {"flood", flood},
+                                                {"distinct", distinct},
+                                                {"real-time", real_time},
+                                                {"forgotten", forgotten},
+                                                {NULL}};
     return run_scenario(scenarios, argv);
 }

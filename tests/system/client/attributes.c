@@ -81,6 +81,20 @@ Test(attributes, a_zone_that_ends_out_of_order_keeps_them) {
     assert_rows("SELECT name, attributes ->> 'id' FROM spans ORDER BY 1", "moved,2; outliving,1");
 }
 
+Test(attributes, those_that_the_daemon_has_no_room_for_are_counted) {
+    start_daemon();
+    run_ok("PROFD_ON_FULL=wait zones-attributes forgotten");
+    yajl_val answer = ask("messages --where large=x");
+    cr_assert_not(boolean(answer, "exact"));
+    yajl_val bare = ask("sql 'SELECT name, count(*) AS n FROM spans WHERE attributes IS NULL"
+                        " GROUP BY 1'");
+    int64_t spans = integer(row_named(bare, "span"), "n");
+    int64_t zones = integer(row_named(bare, "abandoned"), "n");
+    assert_between(spans, 1, 1000);
+    assert_between(zones, 1, 25);
+    assert_integer(answer, "lost", spans + zones);
+}
+
 Test(attributes, they_outlast_a_killed_daemon) {
     pid_t daemon = start_daemon();
     pid_t program = start("zones-attributes interrupted");
