@@ -19,10 +19,20 @@ def ranking(page: ViewerPage) -> list[list[str]]:
                      "[...it.cells].map(cell => cell.textContent.trim())")
 
 
-def painted(page: ViewerPage, row: int) -> int:
-    """How many pixels of a row of zones are not grey, along a line above the labels."""
-    line = page.colors(page.heights("made up").start + 5 + 18 * row)
-    return sum(max(rgb) - min(rgb) > 24 for rgb in (bytes.fromhex(color[1:]) for color in line))
+def colors(page: ViewerPage, row: int) -> list[str]:
+    """Those of a row of zones, along a line above the labels."""
+    return page.colors(page.heights("made up").start + 5 + 18 * row)
+
+
+def stands_out(page: ViewerPage, start: int, end: int) -> bool:
+    """Whether, in both rows, as many pixels as that time takes have the colour of its middle."""
+    left, right = page.x_of(start), page.x_of(end)
+    return all(abs(line.count(line[int(left + right) // 2]) - (right - left)) < 10
+               for line in (colors(page, 0), colors(page, 1)))
+
+
+def has_neighbours(page: ViewerPage) -> bool:
+    return colors(page, 0)[:100].count(page.theme_color("card")) < 50
 
 
 profctl("record", "-o", "a.profd", "--", "requests", "many", "2000")
@@ -34,12 +44,12 @@ with ViewerPage() as page, ViewServer(*STORE) as server:
     page.press("Enter")
     page.wait_for_selection("zones", longest["start_ns"], longest["end_ns"])
 
-    sight = f"{longest['start_ns'] - 500_000}_{longest['end_ns'] + 500_000}"
-    page.value(f"location.hash = 'search=id%3D1000&only=1&range={sight}'")
-    wait_until(lambda: page.time("start") == longest["start_ns"] - 500_000)
-    width = page.x_of(longest["end_ns"]) - page.x_of(longest["start_ns"])
-    for depth in (0, 1):
-        wait_until(lambda: abs(painted(page, depth) - width) < 10)
+    start, end = longest["start_ns"], longest["end_ns"]
+    page.value(f"location.hash = 'search=id%3D1000&range={start - 500_000}_{end + 500_000}'")
+    wait_until(lambda: page.time("start") == start - 500_000)
+    wait_until(lambda: stands_out(page, start, end) and has_neighbours(page))
+    page.click(".search button", "Only")
+    wait_until(lambda: stands_out(page, start, end) and not has_neighbours(page))
 
     page.click("[role=tab]", "Ranking")
     choose(page, "by", "attr:")

@@ -73,12 +73,12 @@ function paintGroup(
             ),
         );
     }
-    for (const row of rows)
-        TRACK_TYPES[row.strip.track.kind].paint(painter, {
-            ...row,
-            top: row.top * scale,
-            bottom: row.bottom * scale,
-        });
+    for (const row of rows) {
+        const type = TRACK_TYPES[row.strip.track.kind];
+        const scaled = {...row, top: row.top * scale, bottom: row.bottom * scale};
+        if (row.matches) type.paint({...painter, isDimmed: () => true}, scaled);
+        type.paint(painter, {...scaled, parts: row.matches ?? row.parts});
+    }
 }
 
 /** `gapsOf` gives the tiles of a process's losses and trimmed time. */

@@ -29,7 +29,7 @@ export class Picture {
     readonly context: CanvasRenderingContext2D;
     private image = new ImageData(1, 1);
     private pixels = new Int32Array();
-    private labels: Label[] = [];
+    private readonly labels = new Map<string, Label>();
     private readonly textWidths = new Map<string, number>();
 
     constructor(readonly canvas: HTMLCanvasElement) {
@@ -55,7 +55,7 @@ export class Picture {
         }
         this.pixels.fill(pixelOf(background));
         this.clipTop = 0;
-        this.labels = [];
+        this.labels.clear();
     }
 
     /** From `left` up to `right`, and at least one pixel wide. */
@@ -101,9 +101,9 @@ export class Picture {
         }
     }
 
-    /** Written by finish(), centred on `y` and cut to `room`. */
+    /** Written by finish(), centred on `y` and cut to `room`. It replaces one in its place. */
     label(text: string, x: number, y: number, room: number, color: number): void {
-        this.labels.push({text, x, y, room, color, clipTop: this.clipTop});
+        this.labels.set(`${x} ${y}`, {text, x, y, room, color, clipTop: this.clipTop});
     }
 
     textWidth(text: string): number {
@@ -121,7 +121,7 @@ export class Picture {
         const {context} = this;
         context.putImageData(this.image, 0, 0);
         let lastColor = -1;
-        for (const {text, x, y, room, color, clipTop} of this.labels) {
+        for (const {text, x, y, room, color, clipTop} of this.labels.values()) {
             if (y - (FONT_PIXELS * this.scale) / 2 < clipTop && clipTop > 0) continue;
             if (color !== lastColor) context.fillStyle = cssColor((lastColor = color));
             context.fillText(

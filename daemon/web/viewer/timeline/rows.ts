@@ -1,4 +1,5 @@
 // The groups and rows that are in sight, with the tiles that they are drawn from.
+import {conditionsIn} from '../conditions';
 import {Process, Track} from '../listing';
 import {Range} from '../state';
 import {Viewer} from '../viewer';
@@ -154,21 +155,23 @@ export class Rows {
     ): Row[] {
         const {process, track, rowHeight} = strip;
         const {onlyMatches, search} = this.viewer.state;
-        const match = onlyMatches && ['zones', 'fiber', 'spans'].includes(track.kind) ? search : '';
+        const match = ['zones', 'fiber', 'spans'].includes(track.kind) ? search : '';
+        const drawsMatchesOver = !onlyMatches && conditionsIn(match) !== null;
         const rows: Row[] = [];
         const end = Math.min(Math.ceil((bottom - top) / rowHeight), strip.rows);
-        let parts: TilePart[] | undefined;
+        let parts: TilePart[] | undefined, matches: TilePart[] | undefined;
         for (let row = Math.max(Math.floor((clipTop - top) / rowHeight), 0); row < end; row++) {
-            if (!parts || row % ROWS_PER_TILE === 0)
-                parts = this.cache.parts(
-                    {process, track, firstRow: row - (row % ROWS_PER_TILE), match},
-                    range,
-                    level,
-                );
+            if (!parts || row % ROWS_PER_TILE === 0) {
+                const source = {process, track, firstRow: row - (row % ROWS_PER_TILE), match};
+                const drawn = onlyMatches ? source : {...source, match: ''};
+                parts = this.cache.parts(drawn, range, level);
+                if (drawsMatchesOver) matches = this.cache.parts(source, range, level);
+            }
             rows.push({
                 strip,
                 row,
                 parts,
+                matches,
                 top: top + row * rowHeight,
                 bottom: top + (row + 1) * rowHeight,
             });

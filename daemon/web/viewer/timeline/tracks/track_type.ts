@@ -25,6 +25,8 @@ export interface Row {
     strip: Strip;
     row: number;
     parts: TilePart[];
+    /** Those of `parts` that a search by attribute finds, which only the server can tell. */
+    matches?: TilePart[];
     top: number;
     bottom: number;
 }
