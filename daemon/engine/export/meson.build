@@ -19,7 +19,6 @@ export_sources = files(
   'otlp/endpoint.c',
   'otlp/export_otlp.c',
   'otlp/histograms.c',
-  'otlp/lone_spans.c',
   'otlp/message.c',
   'otlp/request_members.c',
   'otlp/requests.c',

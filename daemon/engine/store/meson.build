@@ -45,6 +45,7 @@ store_sources = files(
   'retention/watches.c',
   'where/conditions.c',
   'where/grouped_totals.c',
+  'where/lone_spans.c',
   'where/matches.c',
   'where/scopes.c',
   'write/excerpt.c',

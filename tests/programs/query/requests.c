@@ -1,4 +1,5 @@
-/* requests random SEED | queue | many COUNT | live: calls with attributes, for --where and --by. */
+/* requests random SEED | queue | many COUNT | hung | live: calls with attributes, for --where
+ * and --by. */
 #include <profd/profd.h>
 
 #include <pthread.h>
@@ -83,9 +84,9 @@ static void run_randomly(unsigned first_seed) {
     }
 }
 
-static void on_another_thread(void *(*function)(void *), int *id) {
+static void on_another_thread(void *(*function)(void *), void *data) {
     pthread_t thread;
-    pthread_create(&thread, NULL, function, id);
+    pthread_create(&thread, NULL, function, data);
     pthread_join(thread, NULL);
 }
 
@@ -129,7 +130,22 @@ static void run_queue(void) {
     PROFD_ATTR(next, "id", QUEUE_REQUESTS);
 }
 
-/* Calls that meet at their ends. The one in the middle is the longest, and 0 comes back often. */
+static void *begin_and_hang(void *span) {
+    *(profd_span *)span = PROFD_SPAN_BEGIN("request");
+    PROFD_END(PROFD_BEGIN("db"));
+    return NULL;
+}
+
+/* The attribute comes from a thread whose last event is older than the span, which never ends. */
+static void run_hung(void) {
+    PROFD_ZONE("loop");
+    profd_span span;
+    on_another_thread(begin_and_hang, &span);
+    PROFD_ATTR(span, "id", 1);
+}
+
+/* Calls that meet at their ends. The one in the middle is the longest, and 0
+ * comes back often. */
 static void run_many(int count) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -172,6 +188,8 @@ int main(int argc, char **argv) {
         run_queue();
     else if (strcmp(argv[1], "many") == 0)
         run_many(number);
+    else if (strcmp(argv[1], "hung") == 0)
+        run_hung();
     else
         run_live();
     return 0;

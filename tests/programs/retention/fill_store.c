@@ -11,6 +11,7 @@
  *     forks=N    N children in turn, each with a zone that has a long name
  *     deep=N     enters N zones with 8 KB of text each, and stays in them
  *     say=TEXT   a message
+ *     request=N  ends the last span "request", and begins one with that id
  *     touch=FILE makes it
  *     wait=FILE  until it exists
  *     crash      inside a zone "doomed" */
@@ -143,6 +144,7 @@ static int take_counted_step(const char *step, long number) {
 }
 
 int main(int argc, char **argv) {
+    profd_span request = 0;
     for (int i = 1; i < argc; i++) {
         const char *value = strchr(argv[i], '=') ? strchr(argv[i], '=') + 1 : "";
         long number = strtol(value, NULL, 10);
@@ -151,6 +153,10 @@ int main(int argc, char **argv) {
                 play_round(0);
         } else if (strncmp(argv[i], "say=", 4) == 0) {
             PROFD_MESSAGE("%s", value);
+        } else if (strncmp(argv[i], "request=", 8) == 0) {
+            PROFD_SPAN_END(request);
+            request = PROFD_SPAN_BEGIN("request");
+            PROFD_ATTR(request, "id", number);
         } else if (strncmp(argv[i], "touch=", 6) == 0) {
             close(creat(value, 0644));
         } else if (strncmp(argv[i], "wait=", 5) == 0) {

@@ -26,7 +26,8 @@ static KEPT void loose(void) {
 static void play_frame(void) {
     PROFD_ZONE("frame");
     {
-        PROFD_ZONE("physics");
+        PROFD_ZONE_AS(physics, "physics");
+        PROFD_ATTR(physics, "level", 1);
         solve();
     }
     PROFD_ZONE("draw");

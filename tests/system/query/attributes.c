@@ -39,6 +39,27 @@ Test(where, explain_finds_the_slow_part_of_a_request_on_any_thread) {
     cr_assert(boolean(ask("explain --db a.profd --where id=40"), "open"));
 }
 
+Test(where, an_open_span_has_the_attributes_that_another_thread_gave_it) {
+    record("hung");
+    assert_integer(row_named(ask("query --db a.profd --where id=1"), "db"), "count", 1);
+    yajl_val top = ask("top --db a.profd --run 1 --where id=1");
+    cr_assert_eq(row_count(top), 2);
+    assert_integer(row_named(top, "db"), "count", 1);
+}
+
+Test(where, a_span_has_no_inside_even_if_the_overlap_comes_after_the_range) {
+    g_file_set_contents("a.json",
+                        "[{\"ph\":\"b\",\"name\":\"r\",\"id\":1,\"ts\":0,\"args\":{\"n\":1}},"
+                        "{\"ph\":\"X\",\"name\":\"db\",\"ts\":1,\"dur\":1},"
+                        "{\"ph\":\"b\",\"name\":\"r\",\"id\":2,\"ts\":5},"
+                        "{\"ph\":\"e\",\"name\":\"r\",\"id\":1,\"ts\":6}]",
+                        -1, NULL);
+    run_ok("profctl import a.json -o a.profd");
+    yajl_val answer = ask("query --db a.profd --zone db --where n=1 --until 3us");
+    cr_assert_eq(row_count(answer), 0);
+    assert_contains(notes(answer), "1 matching span changed threads, or overlapped");
+}
+
 Test(where, a_mistake_gets_the_keys_that_exist_or_what_was_expected) {
     record("queue");
     const char *keys = "No call has the attribute 'rout'. The calls have: id, route.";
@@ -62,7 +83,9 @@ Test(where, too_many_values_leave_the_heaviest_counted_exactly) {
     assert_integer(row_at(answer, 1), "value", 60000);
     assert_integer(answer, "rows_available", 10000);
     assert_contains(notes(answer), "108,801 calls with other values are left out");
+    cr_assert_not(boolean(answer, "exact"));
     answer = ask("query --db a.profd --zone db --by attr:id --sort max --top 1");
+    cr_assert(boolean(answer, "exact"));
     assert_integer(row_at(answer, 0), "value", 60000);
     assert_integer(row_at(answer, 0), "max_ns", 900000);
 

@@ -11,7 +11,8 @@ static int64_t time_of_message(const char *text) {
 
 Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     pid_t daemon = start_small_daemon();
-    run_ok("profctl record -- fill-store say=first rounds=40000 say=last");
+    run_ok("profctl record -- fill-store say=first request=1 rounds=39990 request=2 rounds=10"
+           " say=last");
     yajl_val ranking = ask("query");
     assert_integer(row_named(ranking, "round"), "count", 40000);
     cr_assert(boolean(ranking, "exact"));
@@ -26,6 +27,11 @@ Test(caps, ten_times_the_cap_flows_through_and_totals_still_cover_all) {
     assert_contains(notes(ask("flows")), "retention has taken single events from");
     assert_between(number_in_run(1, "SELECT count(*) FROM zones WHERE name = 'round'"), 2000, 4000);
     assert_contains(notes(ask("sql 'SELECT count(*) FROM zones'")), "retention has taken");
+    /* The span began, and got its attribute, in what is gone. */
+    yajl_val request = ask("query --where id=1");
+    assert_integer(row_named(request, "request"), "count", 1);
+    cr_assert_not(boolean(request, "exact"));
+    assert_integer(row_named(ask("query --where id=2"), "round"), "count", 10);
     assert_contains(run("profctl export --format chrome -o all.json").err, "retention has taken");
     assert_within_cap_and_sound(daemon);
 }

@@ -32,6 +32,15 @@ Test(zones, one_that_sleeps_10_ms_and_spins_10_ms_shows_each) {
     assert_integer(late, "total_ns", cpu_sum(late));
 }
 
+Test(zones, where_picks_the_samples_inside_matching_calls) {
+    run_ok(RECORD "-- zoned frame loose");
+    yajl_val picked = ASK("samples --where level=1");
+    assert_burnt(picked, "solve", 40);
+    cr_assert_eq(samples_of(picked, "solve"), samples_of(ASK("samples --zone physics"), "solve"));
+    cr_assert_eq(samples_of(picked, "paint") + samples_of(picked, "loose"), 0);
+    cr_assert_eq(row_count(ASK("samples --where level=2")), 0);
+}
+
 Test(zones, sharing_a_cpu_shows_as_preempted) {
     run_ok("cpu=$(taskset -cp $$ | sed 's/.*[ ,-]//'); " RECORD "-- taskset -c $cpu sh -c"
            " 'zoned @go frame frame >out & until grep -q awaiting out; do sleep 0.01; done;"

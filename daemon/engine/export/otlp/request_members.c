@@ -3,8 +3,8 @@
  *
  * A zone ends before those around it, so this takes two passes. The first finds the holders of the
  * trace ids, and the second finds the zones inside. */
-#include "export/otlp/lone_spans.h"
 #include "export/otlp/requests.h"
+#include "store/where/lone_spans.h"
 
 enum { MAX_MEMBERS = 1000 };
 
@@ -182,12 +182,30 @@ static void take_inner_zone(void *data, const struct shipped_zone *shipped) {
     }
 }
 
+/* The set of the ids of those that ended in the range. */
+static GHashTable *find_lone_spans(const struct scan_range *range) {
+    GHashTable *ids = map_new(NULL);
+    struct catalog *catalog = range->process->catalog;
+    struct scan_status status = scan_status_branch(&catalog->status);
+    struct scan scan = {range, 1, EVENT_BIT(EVENT_SPAN_BEGIN) | EVENT_BIT(EVENT_SPAN_END),
+                        CURSOR_WITH_STATE | CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES, &status};
+    CLEANUP(lone_spans_free) struct lone_spans *spans = lone_spans_new();
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(catalog, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        if (item->event.type == EVENT_SPAN_BEGIN)
+            lone_spans_begin(spans, item);
+        else if (lone_spans_end(spans, item) && item->event.time >= range->since)
+            g_hash_table_add(ids, GSIZE_TO_POINTER(item->event.a));
+    }
+    return ids;
+}
+
 static void add_scopes(struct member_finder *finder) {
     g_autoptr(GHashTable) lone = NULL;
     ARRAY_FOR_EACH(struct request, request, finder->requests) {
         const struct shipped_zone *own = &request->span.shipped;
         if (own->span && !lone)
-            lone = lone_spans_find(&finder->range);
+            lone = find_lone_spans(&finder->range);
         if (!own->is_span || (own->span && map_get(lone, own->span)))
             add_scope(finder, own, request);
         else

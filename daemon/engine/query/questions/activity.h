@@ -19,7 +19,7 @@ enum pane {
     PANES
 };
 
-#define ACTIVITY_OPTIONS "run process label thread zone category since "
+#define ACTIVITY_OPTIONS "run process label thread zone category where since "
 
 /* The option "by" names the pane. */
 extern const struct question_kind question_activity;

@@ -22,8 +22,9 @@ struct value_groups {
     GHashTable *numbers; /* by hash_of() */
     GArray *values;      /* of struct cell, by number; null until the value is met */
     GStringChunk *texts;
-    bool is_chosen;     /* there are too many values, and no other gets a number */
-    int64_t n_left_out; /* calls */
+    bool is_chosen;      /* there are too many values, and no other gets a number */
+    bool may_lack_heavy; /* a value was dropped before all of its calls were weighed */
+    int64_t n_left_out;  /* calls */
     GHashTable *own_counts;
     struct bytes buffer;
     GPtrArray *summaries;
@@ -160,8 +161,10 @@ static bool weigh_call(struct value_groups *groups, const struct item *item,
                                  0);
     weight = groups->weight == WEIGH_LONGEST ? MAX(weight, own) : weight + own;
     map_set(groups->weights, hash, GSIZE_TO_POINTER(weight));
-    if (g_hash_table_size(groups->weights) >= CANDIDATES_FACTOR * groups->limit)
+    if (g_hash_table_size(groups->weights) >= CANDIDATES_FACTOR * groups->limit) {
         drop_lighter(groups);
+        groups->may_lack_heavy = groups->weight != WEIGH_LONGEST;
+    }
     return true;
 }
 
@@ -318,6 +321,12 @@ void value_groups_note(const struct value_groups *groups, struct table *table) {
                             text_count(groups->n_left_out).text,
                             text_plural(groups->n_left_out, "call", "calls")),
                  "calls", groups->n_left_out);
+    if (groups->may_lack_heavy) {
+        table_set_field(table, "exact", CELL_BOOL(false));
+        table_note_inexact(table, NOTE_LEFT_OUT,
+                           "with so many values, one whose calls are small and far apart may lack "
+                           "a row, though they add up to much. The rows that are here are exact.");
+    }
     if (groups->values->len == 1)
         attribute_notes_of_key(groups->catalog, groups->key, table);
     else

@@ -1,6 +1,7 @@
 #include "store/where/scopes.h"
 
 #include "base/map.h"
+#include "store/where/lone_spans.h"
 
 enum { SPAN_DEPTH = -1 };
 /* Past this, a follower forgets its open spans, which bounds the daemon's memory. */
@@ -18,18 +19,12 @@ struct scope {
     uint32_t before, around;
 };
 
-/* The spans of one name that began on one track. */
-struct namesakes {
-    int64_t n_open, n_begun;
-};
-
+/* A note or, in a follower, the end may come before the begin, which is on another thread. */
 struct open_span {
+    uint64_t id;
     struct position position;
-    uint64_t namesakes; /* its key among those */
-    /* Their n_begun, which stays so while it is the only one open; 0 if it never was. */
-    int64_t alone_while;
     struct zone_extras *extras;
-    bool has_ended; /* a follower may meet its end before its begin, which is on another thread */
+    bool has_begun, has_ended;
 };
 
 struct scopes {
@@ -42,7 +37,7 @@ struct scopes {
     GArray *begins;
     GArray *times;          /* that any scope covers, in order */
     GHashTable *open_spans; /* by id */
-    GHashTable *namesakes;  /* by track and a hash of the name, while any of their spans is open */
+    struct lone_spans *lone;
 };
 
 struct position position_of_item(const struct item *item) {
@@ -75,7 +70,7 @@ struct scopes *scopes_new(scope_labeler *labeler, void *data) {
                               g_array_new(FALSE, FALSE, sizeof(struct labeled_span)),
                               g_array_new(FALSE, FALSE, sizeof(struct stretch_of_time)),
                               map_new(open_span_free),
-                              map_new(g_free)};
+                              lone_spans_new()};
     return scopes;
 }
 
@@ -87,28 +82,36 @@ void scopes_free(struct scopes *scopes) {
     g_array_unref(scopes->begins);
     g_array_unref(scopes->times);
     g_hash_table_unref(scopes->open_spans);
-    g_hash_table_unref(scopes->namesakes);
+    lone_spans_free(scopes->lone);
     g_free(scopes);
 }
 
-/* Returns its label. */
+static struct stretch_of_time time_of(const struct position *position) {
+    return (struct stretch_of_time){position->start, MIN(position->end, TRACE_MAX_TIME)};
+}
+
+static void add_scope(struct scopes *scopes, const struct position *position, uint32_t label) {
+    struct scope scope = {time_of(position),
+                          position->kind == POSITION_ZONE ? (int32_t)position->depth : SPAN_DEPTH,
+                          label};
+    GArray *track = map_get(scopes->tracks, position->track);
+    if (!track)
+        map_set(scopes->tracks, position->track, track = g_array_new(FALSE, FALSE, sizeof(scope)));
+    g_array_append_val(track, scope);
+}
+
+/* Returns its label. A span gets its scope later, once it is sure to have an inside. */
 static uint32_t add_call(struct scopes *scopes, struct process *process, struct position position,
                          const struct zone_extras *extras, bool has_inside) {
     uint32_t label = zone_is_annotated(extras) ? scopes->labeler(scopes->data, process, extras) : 0;
     if (!label)
         return 0;
-    struct scope scope = {{position.start, MIN(position.end, TRACE_MAX_TIME)},
-                          position.kind == POSITION_ZONE ? (int32_t)position.depth : SPAN_DEPTH,
-                          label};
-    g_array_append_val(scopes->times, scope.time);
-    if (position.kind != POSITION_ZONE)
+    struct stretch_of_time time = time_of(&position);
+    g_array_append_val(scopes->times, time);
+    if (position.kind == POSITION_ZONE)
+        add_scope(scopes, &position, label);
+    else
         g_array_append_vals(scopes->spans, &(struct labeled_span){position, label, has_inside}, 1);
-    if (!has_inside)
-        return label;
-    GArray *track = map_get(scopes->tracks, position.track);
-    if (!track)
-        map_set(scopes->tracks, position.track, track = g_array_new(FALSE, FALSE, sizeof(scope)));
-    g_array_append_val(track, scope);
     return label;
 }
 
@@ -124,50 +127,35 @@ static void read_zones(struct scopes *scopes, struct scan_status *status,
                  item->event.type != EVENT_LATE_END);
 }
 
-static bool is_alone(const struct scopes *scopes, const struct open_span *span) {
-    const struct namesakes *all = map_get(scopes->namesakes, span->namesakes);
-    return all->n_begun == span->alone_while;
-}
-
 static void begin_span(struct scopes *scopes, const struct item *item) {
-    struct open_span *span = map_get(scopes->open_spans, item->event.a);
-    if (span && span->has_ended)
+    struct open_span *span = map_ensure(scopes->open_spans, item->event.a, sizeof(*span));
+    if (span->has_ended) {
         map_remove(scopes->open_spans, item->event.a);
-    if (span)
-        return;
-    span = map_ensure(scopes->open_spans, item->event.a, sizeof(*span));
-    span->position = position_of_item(item);
-    span->namesakes =
-        map_pair(item->track, g_str_hash(process_site(item->process, item->event.site)->name));
-    struct namesakes *all = map_ensure(scopes->namesakes, span->namesakes, sizeof(*all));
-    all->n_begun++;
-    span->alone_while = all->n_open++ ? 0 : all->n_begun;
+    } else if (!span->has_begun) {
+        *span = (struct open_span){item->event.a, position_of_item(item), span->extras,
+                                   .has_begun = true};
+        lone_spans_begin(scopes->lone, item);
+    }
 }
 
 static void end_span(struct scopes *scopes, const struct item *item) {
     struct open_span *span = map_ensure(scopes->open_spans, item->event.a, sizeof(*span));
-    bool has_begun = span->position.kind == POSITION_OPEN_SPAN;
     struct position position = position_of_item(item);
-    uint32_t label =
-        add_call(scopes, item->process, position, item->zone.extras,
-                 has_begun && span->position.track == item->track && is_alone(scopes, span));
+    uint32_t label = add_call(scopes, item->process, position, item->zone.extras,
+                              lone_spans_end(scopes->lone, item));
     span->has_ended = true;
-    if (!has_begun)
+    if (!span->has_begun)
         return;
     if (label && position.start != span->position.start)
         g_array_append_vals(scopes->begins, &(struct labeled_span){span->position, label}, 1);
-    struct namesakes *all = map_get(scopes->namesakes, span->namesakes);
-    if (--all->n_open == 0)
-        map_remove(scopes->namesakes, span->namesakes);
     map_remove(scopes->open_spans, item->event.a);
 }
 
 static void note_span(struct scopes *scopes, const struct event *note) {
-    struct open_span *span = map_get(scopes->open_spans, note->b);
-    if (span && !span->extras)
+    struct open_span *span = map_ensure(scopes->open_spans, note->b, sizeof(*span));
+    if (!span->extras)
         span->extras = g_new0(struct zone_extras, 1);
-    if (span)
-        zone_extras_apply(span->extras, note);
+    zone_extras_apply(span->extras, note);
 }
 
 /* Every span is read, since one without attributes may overlap one that has them. */
@@ -175,7 +163,8 @@ static void read_spans(struct scopes *scopes, struct scan_status *status,
                        const struct scan_range *range) {
     if (g_hash_table_size(scopes->open_spans) > MOST_SPANS_FOLLOWED) {
         g_hash_table_remove_all(scopes->open_spans);
-        g_hash_table_remove_all(scopes->namesakes);
+        lone_spans_free(scopes->lone);
+        scopes->lone = lone_spans_new();
     }
     struct scan_status earlier = scan_status_branch(status);
     struct scan scan = {
@@ -192,8 +181,38 @@ static void read_spans(struct scopes *scopes, struct scan_status *status,
     }
     MAP_FOR_EACH(struct open_span, span, scopes->open_spans) {
         span->position.end = MAX(range->process->end, span->position.start);
-        if (!span->has_ended)
-            add_call(scopes, range->process, span->position, span->extras, is_alone(scopes, span));
+        if (span->has_begun)
+            add_call(scopes, range->process, span->position, span->extras,
+                     lone_spans_have(scopes->lone, span->id));
+    }
+}
+
+/* A span that outlasts the range may overlap one that begins after it. Without this, a narrower
+ * range would pick zones that a wider one does not. */
+static void find_later_overlaps(struct scopes *scopes, struct scan_status *status,
+                                const struct scan_range *range) {
+    g_autoptr(GHashTable) outlasting = map_new(NULL);
+    int64_t last_end = range->until;
+    ARRAY_FOR_EACH(struct labeled_span, span, scopes->spans) {
+        const struct position *position = &span->position;
+        if (!span->has_inside || position->end <= range->until)
+            continue;
+        map_set(outlasting, lone_spans_key(range->process, position->track, position->site), span);
+        last_end = MAX(last_end, position->end);
+    }
+    if (last_end == range->until)
+        return;
+    struct scan_status later = scan_status_branch(status);
+    struct scan scan = {&(struct scan_range){range->process, range->until + 1, last_end}, 1,
+                        EVENT_BIT(EVENT_SPAN_BEGIN),
+                        CURSOR_ANY_ORDER | CURSOR_ALL_THREADS | CURSOR_WITHOUT_ZONES, &later};
+    CLEANUP(cursor_free) struct cursor *cursor = cursor_of_scan(range->process->catalog, &scan);
+    for (const struct item *item; (item = cursor_next(cursor));) {
+        struct labeled_span *span =
+            map_get(outlasting, lone_spans_key(item->process, item->track, item->event.site));
+        if (span &&
+            (item->event.time < span->position.end || span->position.kind == POSITION_OPEN_SPAN))
+            span->has_inside = false;
     }
 }
 
@@ -251,6 +270,10 @@ void scopes_read(struct scopes *scopes, struct scan_status *status,
     g_array_set_size(scopes->times, 0);
     read_zones(scopes, status, range);
     read_spans(scopes, status, range);
+    find_later_overlaps(scopes, status, range);
+    ARRAY_FOR_EACH(const struct labeled_span, span, scopes->spans)
+        if (span->has_inside)
+            add_scope(scopes, &span->position, span->label);
     MAP_FOR_EACH(GArray, track, scopes->tracks)
         link_scopes(track);
     g_array_sort(scopes->spans, compare_spans);

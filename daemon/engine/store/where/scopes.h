@@ -4,8 +4,7 @@
  * An attribute may be set after the zones inside have ended, so scopes are found in a pass of their
  * own, which reads only annotated calls. They take about 50 bytes each.
  *
- * A span has an inside only if it ends on the track where it began, and no other span of its name
- * is open there meanwhile. Otherwise the zones of that time may be another request's. */
+ * A span has an inside only if it has its thread to itself (lone_spans.h). */
 #pragma once
 
 #include "store/read/cursor.h"
