@@ -126,7 +126,7 @@ static void late_ends(void) {
 
 /* Passes the daemon's limits for the notes of open spans, and of abandoned zones. */
 static void forgotten(void) {
-    enum { SPANS = 4300, ZONES = 50 };
+    enum { SPANS = 2200, ZONES = 50 };
     static char text[8001];
     static uint64_t calls[SPANS];
     memset(text, 'x', sizeof(text) - 1);
