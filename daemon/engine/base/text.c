@@ -25,6 +25,8 @@ char *text_for_terminal(const char *text) {
 }
 
 static int character_width(const char *at) {
+    if (g_ascii_isprint(*at))
+        return 1;
     gunichar character = g_utf8_get_char(at);
     return g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
 }

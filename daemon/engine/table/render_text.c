@@ -62,6 +62,11 @@ static bool is_last_shown(const struct layout *layouts, size_t count, size_t col
     return true;
 }
 
+static void append_spaces(GString *line, int count) {
+    for (; count > 0; count--)
+        g_string_append_c(line, ' ');
+}
+
 static void append_wrapped(GString *line, const char *text, int width) {
     int indent = text_width(line->str);
     g_auto(GStrv) parts = render_wrap(text, width);
@@ -87,7 +92,7 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
         g_autofree char *whole = render_cell(cell, column->unit);
         if (renderer->width && column->style & STYLE_WRAP &&
             is_last_shown(layouts, table->columns->len, i)) {
-            g_string_append_printf(line, "%*s", GAP, "");
+            append_spaces(line, GAP);
             append_wrapped(line, whole, layout->width);
             break;
         }
@@ -96,9 +101,9 @@ static void write_line(const struct renderer *renderer, const struct table *tabl
                 ? text_clip(whole, layout->width, column->style & STYLE_KEEP_END)
                 : g_strdup(whole);
         int padding = MAX(layout->width - text_width(text), 0);
-        g_string_append_printf(line, "%*s%s%*s",
-                               (line->len ? GAP : 0) + (layout->is_text ? 0 : padding), "", text,
-                               layout->is_text ? padding : 0, "");
+        append_spaces(line, (line->len ? GAP : 0) + (layout->is_text ? 0 : padding));
+        g_string_append(line, text);
+        append_spaces(line, layout->is_text ? padding : 0);
         if (layout->has_bar)
             append_bar(line, render_number(cell) / layout->largest, renderer->color && row >= 0);
     }

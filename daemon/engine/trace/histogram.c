@@ -106,10 +106,24 @@ void histogram_save(const struct histogram *histogram, struct bytes *out) {
     }
 }
 
+/* Passes over pairs of single bytes, four at a time, and stops before the one that reaches @last.
+ * Returns the sum of their steps. */
+static uint64_t skip_small_pairs(struct reader *in, uint32_t last) {
+    uint64_t bucket = 0;
+    for (uint64_t pairs; reader_left(in) >= sizeof(pairs); in->at += sizeof(pairs)) {
+        memcpy(&pairs, in->at, sizeof(pairs));
+        uint64_t steps = (GUINT64_FROM_LE(pairs) & 0x00ff00ff00ff00ff) * 0x0001000100010001 >> 48;
+        if (pairs & 0x8080808080808080 || bucket + steps >= last)
+            break;
+        bucket += steps;
+    }
+    return bucket;
+}
+
 /* Most steps and counts take a byte each, and a ranking reads hundreds of thousands of them. */
 static void load_counts(uint64_t *counts, uint32_t last, struct reader *given) {
     struct reader in = *given;
-    uint64_t bucket = 0, count;
+    uint64_t bucket = counts ? 0 : skip_small_pairs(&in, last), count;
     do {
         if (G_LIKELY(reader_left(&in) >= 2 && (in.at[0] | in.at[1]) < 128)) {
             bucket += in.at[0];

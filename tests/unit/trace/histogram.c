@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include "base/cleanup.h"
+
 #include <criterion/criterion.h>
 
 static int64_t random_duration(GRand *random, int bits) {
@@ -38,4 +40,22 @@ Test(histogram, every_percentile_is_within_one_percent_after_merging_saving_and_
 
 Test(histogram, an_empty_one_has_percentiles_of_zero) {
     cr_assert_eq(histogram_percentile(&(struct histogram){0}, 50), 0);
+}
+
+Test(histogram, skipping_a_saved_one_stops_at_its_end) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    for (int calls = 0; calls < 1000; calls += 1 + calls / 8) {
+        struct histogram histogram = {0};
+        int32_t spread = 1 << g_rand_int_range(random, 1, 20);
+        for (int call = 0; call < calls; call++)
+            histogram_add(&histogram, 1000 + g_rand_int_range(random, 0, spread));
+        CLEANUP(bytes_clear) struct bytes saved = {0};
+        histogram_save(&histogram, &saved);
+        histogram_clear(&histogram);
+        static const uint8_t next[16] = {0};
+        bytes_add(&saved, next, sizeof(next));
+        struct reader in = reader_of(saved.data, saved.length);
+        histogram_load(NULL, &in);
+        cr_assert(!in.broken && reader_left(&in) == sizeof(next), "%d calls", calls);
+    }
 }
