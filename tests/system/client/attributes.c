@@ -136,7 +136,7 @@ static int64_t heap_kib(pid_t pid) {
 }
 
 Test(attributes, distinct_values_cost_no_memory) {
-    skip_if_sanitized("a sanitizer keeps freed memory");
+    skip_if_sanitized("keeps freed memory");
     pid_t daemon = start_daemon();
     pid_t program = start("env PROFD_MEMORY=2M PROFD_ON_FULL=wait zones-attributes distinct >out");
     wait_for_file("few");
@@ -152,7 +152,7 @@ Test(attributes, distinct_values_cost_no_memory) {
 }
 
 Test(attributes, a_reserved_thread_makes_no_system_call_for_them) {
-    skip_if_sanitized("a sanitizer makes calls of its own");
+    skip_if_sanitized("makes calls of its own");
     start_daemon();
     run_ok("zones-attributes real-time");
     cr_assert_gt(sql_number("SELECT count(attributes) FROM spans"), 1000);

@@ -48,9 +48,19 @@ Test(overload, wait_loses_nothing_in_the_smallest_budget) {
     assert_equal(count_of(ask_exact(), "flood"), 300000);
 }
 
+/* A thread that found room may exit while its status is read. */
 static int64_t count_sleeps(pid_t program) {
-    return atoll(run_ok("awk '/^voluntary/ { sum += $2 } END { print sum }' /proc/%d/task/*/status",
+    return atoll(run_ok("{ cat /proc/%d/task/*/status || true; } |"
+                        " awk '/^voluntary/ { sum += $2 } END { print sum }'",
                         program));
+}
+
+/* One thread wakes every 100 us. */
+static bool wakes_seldom(pid_t program) {
+    int64_t began_us = g_get_monotonic_time(), before = count_sleeps(program);
+    g_usleep(200000);
+    int64_t sleeps = count_sleeps(program) - before;
+    return sleeps >= 0 && sleeps < (g_get_monotonic_time() - began_us) / 50;
 }
 
 Test(overload, many_waiting_threads_wake_no_more_often_than_one) {
@@ -62,10 +72,9 @@ Test(overload, many_waiting_threads_wake_no_more_often_than_one) {
     freeze(daemon);
     run_ok("touch frozen");
     wait_until("test $(ls /proc/%d/task | wc -l) -gt 100", program);
-    int64_t began_us = g_get_monotonic_time(), before = count_sleeps(program);
-    g_usleep(200000);
-    int64_t sleeps = count_sleeps(program) - before;
-    cr_assert_lt(sleeps, 2000 + (g_get_monotonic_time() - began_us) / 30);
+    /* Threads also sleep while they start. */
+    for (int tries = 1; !wakes_seldom(program); tries++)
+        cr_assert_lt(tries, 20);
     kill(daemon, SIGCONT);
     assert_equal(finish(program, 0), 0);
     assert_equal(count_of(ask_exact(), "flood"), 2000000);
