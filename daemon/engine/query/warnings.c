@@ -272,8 +272,6 @@ void warnings_add(struct catalog *catalog, struct warning_rules rules, struct ta
 
 void warnings_add_with(struct catalog *catalog, struct warnings_kept kept,
                        struct warning_rules rules, struct table *table) {
-    if (catalog->conditions)
-        rules.notes_mistakes |= 1 << MISTAKE_TOO_MANY_NOTES;
     if (rules.notes_mistakes)
         note_mistakes(catalog, rules.notes_mistakes, table);
     if (catalog->conditions) {

@@ -59,6 +59,9 @@ Test(attributes, what_passes_a_limit_is_counted) {
                             " | \"\\(.[0].kind) \\(map(.count) | add); \"'"),
                      "invalid_utf8 2; note_without_zone 1; null_text 2; text_cut 2; "
                      "too_many_notes 6; ");
+    cr_assert_str_eq(run_ok("for flag in --top=9 --where=k129=129 --by=attr:k129; do"
+                            " profctl query $flag --format json | jq -j '.exact, \" \"'; done"),
+                     "true false false ");
 }
 
 Test(attributes, a_span_has_those_of_every_thread_in_the_order_that_they_were_set) {

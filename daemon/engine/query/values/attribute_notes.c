@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "store/read/counts.h"
 #include "store/where/matches.h"
 
 enum { KEYS_NAMED = 30, KEY_WIDTH = 40 };
@@ -60,7 +61,24 @@ bool attribute_notes_of_key(struct catalog *catalog, const char *key, struct tab
     return true;
 }
 
+void attribute_notes_of_dropped(struct catalog *catalog, struct table *table) {
+    int64_t dropped = 0;
+    POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
+        g_autoptr(GArray) mistakes = counts_mistakes(process);
+        ARRAY_FOR_EACH(const struct mistake_count, mistake, mistakes)
+            dropped += mistake->kind == MISTAKE_TOO_MANY_NOTES ? mistake->count : 0;
+    }
+    if (!dropped)
+        return;
+    table_set_field(table, "exact", CELL_BOOL(false));
+    struct note *note = table_note_inexact(
+        table, NOTE_MISTAKES, "calls had more attributes or text than they may keep; see");
+    note_set(note, mistake_name(MISTAKE_TOO_MANY_NOTES), dropped);
+    note_suggest(note, "mistakes");
+}
+
 void attribute_notes_of_filter(struct catalog *catalog, struct table *table) {
+    attribute_notes_of_dropped(catalog, table);
     int64_t without_inside = 0;
     bool has_match = false;
     POINTERS_FOR_EACH(struct process, process, catalog->processes) {

@@ -327,6 +327,8 @@ void value_groups_note(const struct value_groups *groups, struct table *table) {
                            "with so many values, one whose calls are small and far apart may lack "
                            "a row, though they add up to much. The rows that are here are exact.");
     }
+    if (!groups->catalog->conditions)
+        attribute_notes_of_dropped(groups->catalog, table);
     if (groups->values->len == 1)
         attribute_notes_of_key(groups->catalog, groups->key, table);
     else
