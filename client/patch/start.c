@@ -54,12 +54,10 @@ static int patch_first_module(struct dl_phdr_info *loaded, size_t size, void *da
     return 0;
 }
 
-/* Every sanitizer's runtime has this. They intercept mmap(), and read return addresses. */
-__attribute__((weak)) void __sanitizer_print_stack_trace(void);
-
 SANITIZERS_ALLOW_PRELOAD
 
 static const char *prepare(void) {
+    /* Sanitizers intercept mmap(), and read return addresses. */
     if (__sanitizer_print_stack_trace)
         return "not patched, since it is built with a sanitizer";
     if (!__libc_single_threaded)

@@ -164,7 +164,7 @@ static bool can_move(const struct instruction *instruction) {
 }
 
 static bool may_fault(const struct instruction *instruction) {
-    int base = instruction->form.base;
+    int8_t base = instruction->form.base;
     return is(instruction, ZYDIS_MNEMONIC_DIV) || is(instruction, ZYDIS_MNEMONIC_IDIV) ||
            (instruction->form.has_memory_operand && !is(instruction, ZYDIS_MNEMONIC_LEA) &&
             base != RIP && base != RSP);

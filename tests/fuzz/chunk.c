@@ -127,8 +127,8 @@ static void add_extras(struct builder *builder, int64_t time) {
     struct track *track = builder_track(builder, 1);
     CLEANUP(zone_extras_free) struct zone_extras *extras = g_new0(struct zone_extras, 1);
     builder_add(builder, track, &(struct event){time, EVENT_BEGIN, 0, 1});
-    for (uint8_t type = 0; type <= ATTRIBUTE_BOOLEAN; type++) {
-        struct event note = {time, EVENT_ZONE_ATTRIBUTE, type, 1 + type, 9, 0, "text", 4};
+    for (unsigned type = 0; type <= ATTRIBUTE_BOOLEAN; type++) {
+        struct event note = {time, EVENT_ZONE_ATTRIBUTE, (uint8_t)type, 1 + type, 9, 0, "text", 4};
         builder_add(builder, track, &note);
         zone_extras_apply(extras, &note);
     }

@@ -73,6 +73,7 @@ static volatile sig_atomic_t signals;
 
 static void on_timer(int signal) {
     (void)signal;
+    // NOLINTNEXTLINE(bugprone-signal-handler)
     PROFD_MESSAGE_STACK("handler", PROFD_WHOLE_STACK); /* in handler */
     signals++;
 }
