@@ -83,9 +83,9 @@ static void read_ends(struct timeline_state *state, const struct catalog *catalo
     *state = (struct timeline_state){.layout = state->layout};
     if (!catalog)
         return;
-    int64_t origin = timeline_origin(catalog);
+    state->origin = timeline_origin(catalog);
     POINTERS_FOR_EACH(const struct run, run, catalog->runs)
-        state->end = MAX(state->end, run->end - origin);
+        state->end = MAX(state->end, run->end - state->origin);
     POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         state->is_live |= strcmp(process->state, PROCESS_RUNNING) == 0;
         state->last_chunk = MAX(state->last_chunk, process->last_chunk);

@@ -13,7 +13,7 @@ struct preparation {
 };
 
 struct timeline_state {
-    int64_t end; /* in ns from the origin */
+    int64_t origin, end; /* a stored time, and ns from it */
     bool is_live;
     int64_t last_chunk;
     uint64_t layout; /* see timeline_write_json() */
