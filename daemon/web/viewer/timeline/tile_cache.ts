@@ -89,11 +89,8 @@ export class TileCache {
     parts(source: Source, range: Range, level: number, version = this.version): TilePart[] {
         const key = sourceKey(source);
         const parts: TilePart[] = [];
-        const first = tileIndex(
-            this.origin,
-            level,
-            Math.max(range.start, source.process.start_ns, 0),
-        );
+        // Zones with times of their own may lie before their process's start.
+        const first = tileIndex(this.origin, level, Math.max(range.start, 0));
         const last = tileIndex(this.origin, level, Math.min(range.end, this.storedEnd));
         for (let index = first; index <= last; index++) {
             const entry = this.use(tileKey(key, level, index));
