@@ -47,7 +47,7 @@ def zsh_text(text: str) -> str:
 def zsh_specifications(about: Help) -> list[str]:
     specifications = ["(- *)--help[show its flags and examples]"]
     for option in about.options:
-        action = (f"({' '.join(option.choices)})" if option.choices
+        action = (f"({zsh_text(' '.join(option.choices))})" if option.choices
                   else ZSH_ACTIONS[kind_of_value(option)])
         value = f":{zsh_text(option.value)}:{action}" if option.needs_value() else ""
         for flag in flags_of(option):
