@@ -147,10 +147,11 @@ static void run_hung(void) {
 /* Calls that meet at their ends. The one in the middle is the longest, and 0
  * comes back often. */
 static void run_many(int count) {
+    /* First, so that the calls lie after the process's start. */
+    profd_timeline_enter("made up", PROFD_TO_NUL, 1);
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     uint64_t now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-    profd_timeline_enter("made up", PROFD_TO_NUL, 1);
     for (int id = 1; id <= count; id++) {
         profd_zone request = profd_zone_begin_at(NULL, "request", PROFD_TO_NUL, now);
         PROFD_ATTR(request, "id", id % 100 == 1 ? 0 : id);

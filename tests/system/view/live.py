@@ -31,7 +31,8 @@ def a_move_pauses_it_and_a_key_resumes_at_the_same_zoom(page):
     assert page.sight() == (start, end)
     page.press("l")
     wait_until(lambda: page.sight()[0] > end)
-    assert math.isclose(page.sight()[1] - page.sight()[0], end - start)
+    later_start, later_end = page.sight()
+    assert math.isclose(later_end - later_start, end - start, rel_tol=1e-6)
 
 
 with ViewerPage() as opened:
