@@ -30,6 +30,7 @@ store_sources = files(
   'read/provenance.c',
   'read/recordings.c',
   'read/run_choice.c',
+  'read/run_dates.c',
   'read/sample_cursor.c',
   'read/sampled_threads.c',
   'read/shipping.c',

@@ -6,6 +6,7 @@
 #include "query/columns.h"
 #include "store/read/attributes.h"
 #include "store/read/call_stack.h"
+#include "store/read/run_dates.h"
 #include "table/packed_table.h"
 
 enum { FULL_BYTES = 64 << 10, KNOWN_BITS = 10 };
@@ -50,6 +51,7 @@ struct reply {
         struct stream_source source;
         uint32_t number;
         uint64_t reply;
+        int64_t slept; /* is part of its run_start_unix_ns */
     } known[1 << KNOWN_BITS];
     uint64_t number;
     bool is_behind, has_gap, had_events;
@@ -104,7 +106,7 @@ static void send_reply(struct reply *reply, bool caught_up, bool done) {
     reply->failure = reply->sink->send(reply->sink);
 }
 
-static void add_source(struct list *sources, struct stream_source source) {
+static void add_source(struct list *sources, struct stream_source source, int64_t slept) {
     struct process *process = source.process;
     const struct track_info *track = process_track(process, source.track);
     const struct site *site = process_site(process, source.site);
@@ -120,7 +122,7 @@ static void add_source(struct list *sources, struct stream_source source) {
         {"line", CELL_INT(site->line)},
         {"category", CELL_STRING(site->category)},
         {"unit", CELL_STRING(site->unit)},
-        {"run_start_unix_ns", CELL_INT(process->run->unix_start)},
+        {"run_start_unix_ns", CELL_INT(process->run->unix_start + slept)},
     };
     msgpack_packer *packer = &sources->packer;
     msgpack_pack_map(packer, G_N_ELEMENTS(fields) + 1);
@@ -135,15 +137,16 @@ static void add_source(struct list *sources, struct stream_source source) {
     sources->count++;
 }
 
-static uint32_t number_source(struct reply *reply, struct stream_source source) {
+static uint32_t number_source(struct reply *reply, struct stream_source source, int64_t time) {
+    int64_t slept = run_slept_by(source.process->run, time);
     uint64_t key = map_pair(source.track * EVENT_GROUPS + source.kind, source.site) +
                    ((uint64_t)source.process->id << 20);
     struct known *known = &reply->known[map_hash(GSIZE_TO_POINTER(key)) >> (32 - KNOWN_BITS)];
     if (known->reply != reply->number || known->source.process != source.process ||
         known->source.track != source.track || known->source.site != source.site ||
-        known->source.kind != source.kind) {
-        *known = (struct known){source, reply->sources.count, reply->number};
-        add_source(&reply->sources, source);
+        known->source.kind != source.kind || known->slept != slept) {
+        *known = (struct known){source, reply->sources.count, reply->number, slept};
+        add_source(&reply->sources, source, slept);
     }
     return known->number;
 }
@@ -157,7 +160,7 @@ void reply_add(struct reply *reply, struct stream_source source, int64_t time,
         count--;
     msgpack_packer *packer = &reply->events.packer;
     msgpack_pack_array(packer, 2 + count);
-    msgpack_pack_uint32(packer, number_source(reply, source));
+    msgpack_pack_uint32(packer, number_source(reply, source, time));
     msgpack_pack_int64(packer, time - source.process->run->start);
     for (size_t i = 0; i < count; i++)
         packed_cell_write(packer, &values[i]);

@@ -81,8 +81,8 @@ static int list_runs(const struct clock_options *options, GArray *runs, struct e
     TRY(ask_question(&question_runs, filters, options->store, table, err));
     for (size_t row = 0; row < table_rows(table); row++) {
         int64_t start = CLAMP(table_get(table, row, "start_unix_ns").integer, 0, LAST_DATE);
-        int64_t length = CLAMP(table_get(table, row, "duration_ns").integer, 0, LAST_DATE - start);
-        g_array_append_vals(runs, &(struct time_range){true, start, start + length}, 1);
+        int64_t end = CLAMP(table_get(table, row, "end_unix_ns").integer, start, LAST_DATE);
+        g_array_append_vals(runs, &(struct time_range){true, start, end}, 1);
     }
     return 0;
 }

@@ -164,7 +164,7 @@ static enum retention_result retain(struct maintenance *maintenance, int64_t now
 
 static uint64_t watch_and_retain(struct maintenance *maintenance) {
     const struct retention *retention = &maintenance->retention;
-    wall_clock_follow(&maintenance->wall_clock, maintenance->database, clock_now());
+    wall_clock_follow(&maintenance->wall_clock, maintenance->database);
     /* Most passes store nothing, so skip the work. Another process may have written to the store,
      * so check again soon. */
     if (maintenance->settled_changes == sqlite3_total_changes(maintenance->database->handle) &&

@@ -103,6 +103,38 @@ Test(stalls, a_process_that_ends_meanwhile_does_not_last_until_the_daemon_goes_o
         assert_between(integer(row_at(processes, i), "duration_ns"), 1, most_ns);
 }
 
+/* @woke_us is the date at which the machine woke, after at least two seconds of sleep. */
+static void assert_dates_count_the_sleep(int64_t woke_us, int64_t rounds) {
+    int64_t now = g_get_real_time() * 1000, woke = woke_us * 1000;
+    const char *since = text("--since @%.6f", (double)woke_us / 1e6);
+    int64_t late_rounds = integer(row_named(ask("query %s", since), "round"), "count");
+    assert_between(late_rounds, 1, rounds);
+    assert_between(integer(row_at(ask("runs"), 0), "end_unix_ns"), woke, now);
+
+    yajl_val periods = ask("query --zone round --every 100ms");
+    int64_t counted = 0, last_start = 0, longest_step = 0;
+    for (size_t i = 0; i < row_count(periods); i++) {
+        int64_t start = integer(row_at(periods, i), "start_unix_ns");
+        longest_step = MAX(longest_step, start - (last_start ?: start));
+        last_start = start;
+        counted += integer(row_at(periods, i), "count");
+    }
+    cr_assert_eq(counted, rounds);
+    cr_assert_geq(longest_step, 2000000000);
+    assert_between(last_start, woke - 100000000, now);
+
+    const char *clock = run_ok("profctl tail --since 0 --until 1h --zone round | tail -1");
+    assert_contains(run_ok("profctl tail %s --until %.15s --zone round", since, clock), clock);
+
+    run_ok("profctl export --format profd -o copy.profd");
+    cr_assert_eq(integer(row_named(ask("query --db copy.profd %s", since), "round"), "count"),
+                 late_rounds);
+    const char *count = "sqlite3 -cmd '.timeout 9000' store.db 'SELECT count(*) FROM suspend'";
+    cr_assert_eq(number_from(count), 1);
+    run_ok("profctl rm 1");
+    cr_assert_eq(number_from(count), 0);
+}
+
 Test(stalls, times_are_right_across_a_suspend) {
     const char *preload = "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
                           "LD_PRELOAD=$BUILD/tests/programs/daemon/suspend.so";
@@ -110,12 +142,14 @@ Test(stalls, times_are_right_across_a_suspend) {
     int64_t before = g_get_monotonic_time();
     pid_t daemon = start_daemon_with(preload);
     pid_t program = load_start(preload, "1 0 10000");
+    wait_until("profctl query --zone round --every 1h --format csv | grep -q ,round,");
     stall(program);
     run_ok("profctl status");
     stall(daemon);
     int64_t slept_ns = -g_get_monotonic_time() * 1000;
     run_ok("sleep 3");
     slept_ns += g_get_monotonic_time() * 1000;
+    int64_t woke_us = g_get_real_time();
     FILE *slept = fopen("slept", "r+");
     cr_assert(fwrite(&slept_ns, sizeof(slept_ns), 1, slept) == 1 && fclose(slept) == 0);
     kill(program, SIGCONT);
@@ -129,6 +163,7 @@ Test(stalls, times_are_right_across_a_suspend) {
     yajl_val long_rounds =
         ask("sql \"SELECT count(*) AS n FROM zones WHERE name = 'round' AND duration_ns > 9e6\"");
     cr_assert_geq(integer(row_at(long_rounds, 0), "n"), (rounds + 99) / 100 - 1);
+    assert_dates_count_the_sleep(woke_us, rounds);
 }
 
 Test(stalls, a_program_that_cannot_start_recording_is_listed_with_the_cause) {

@@ -177,7 +177,7 @@ static void write_points(struct otlp_histograms *histograms, struct otlp_source 
         (window->last == histograms->last_chunk && window->end <= histograms->last_time))
         return;
     bool is_delta = source->batch->is_delta;
-    int64_t time = MAX(window->end + source->unix_offset, histograms->last_point + 1);
+    int64_t time = MAX(otlp_source_date(source, window->end), histograms->last_point + 1);
     int64_t start = MAX(histograms->start, is_delta ? histograms->last_point : 0);
     POINTERS_FOR_EACH(struct series, series, histograms->all) {
         struct calls all = {0};
@@ -215,7 +215,7 @@ static void add_window(struct otlp_histograms *histograms, struct otlp_source *s
                             window->end);
     if (is_lost || window->end < process->since) {
         if (!is_open)
-            start_again(histograms, window->end + source->unix_offset);
+            start_again(histograms, otlp_source_date(source, window->end));
         return;
     }
     add_summary(histograms, process, window->summary, is_open);
@@ -228,7 +228,7 @@ int otlp_histograms_export(struct otlp_histograms *histograms, struct otlp_sourc
     if (shipping_newest_chunk(process) <= histograms->last_chunk &&
         process->end <= histograms->last_time)
         return 0;
-    histograms->start = histograms->start ?: process->start + source->unix_offset;
+    histograms->start = histograms->start ?: otlp_source_date(source, process->start);
     POINTERS_FOR_EACH(struct series, series, histograms->all)
         calls_clear(&series->open);
     /* A window that retention merged meanwhile may reach past the catalog. */

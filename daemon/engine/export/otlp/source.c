@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/read/provenance.h"
+#include "store/read/run_dates.h"
 
 #include <inttypes.h>
 
@@ -77,7 +78,11 @@ void otlp_source_init(struct otlp_source *source, struct process *process, struc
 /* The wall clock may have been set since the last round. */
 void otlp_source_attach(struct otlp_source *source, struct process *process) {
     source->process = process;
-    source->unix_offset = provenance_unix_offset(process);
+    source->unix_offset = provenance_unix_offset(process) - provenance_slept(process);
+}
+
+int64_t otlp_source_date(const struct otlp_source *source, int64_t time) {
+    return time + source->unix_offset + run_slept_by(source->process->run, time);
 }
 
 void otlp_source_clear(struct otlp_source *source) {

@@ -184,8 +184,8 @@ bool otlp_span_write(struct otlp_source *source, const struct otlp_span *span) {
     size_t opened = otlp_open(out, 2, NULL);
     write_ids(out, &span->ids);
     otlp_text(out, 5, "name", process_site(process, zone->site)->name);
-    otlp_fixed64(out, 7, "startTimeUnixNano", (uint64_t)(zone->start + source->unix_offset));
-    otlp_fixed64(out, 8, "endTimeUnixNano", (uint64_t)(zone->end + source->unix_offset));
+    otlp_fixed64(out, 7, "startTimeUnixNano", (uint64_t)otlp_source_date(source, zone->start));
+    otlp_fixed64(out, 8, "endTimeUnixNano", (uint64_t)otlp_source_date(source, zone->end));
     struct span_fields fields = {.kind = KIND_INTERNAL};
     otlp_open_list(out, "attributes");
     ATTRIBUTES_FOR_EACH(attribute, zone->extras) {

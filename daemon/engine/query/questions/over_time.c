@@ -6,6 +6,7 @@
 #include "query/questions/ranking.h"
 #include "query/warnings.h"
 #include "store/read/periods.h"
+#include "store/read/run_dates.h"
 #include "store/read/untraced.h"
 #include "table/sparkline.h"
 
@@ -138,11 +139,10 @@ static const struct run *first_run(const struct catalog *catalog) {
 static struct periods lay_out(const struct catalog *catalog, int64_t length, int64_t start) {
     const struct run *run = first_run(catalog);
     struct time_bound since = catalog->filter.since;
-    int64_t edge = since.is_clock ? since.ns
-                   : since.set && !since.from_end
-                       ? time_bound_in_run(since, run) + run_unix_offset(run)
-                   : length >= 60 * SECOND ? 0
-                                           : run->start + run_unix_offset(run);
+    int64_t edge = since.is_clock                 ? since.ns
+                   : since.set && !since.from_end ? run_date_of(run, time_bound_in_run(since, run))
+                   : length >= 60 * SECOND        ? 0
+                                                  : run_date_of(run, run->start);
     return (struct periods){start - ((start - edge) % length + length) % length, length};
 }
 
@@ -183,7 +183,7 @@ static void add_rows(const struct history *history, const struct catalog *catalo
             const struct site *site = ((const struct ranked *)history->zones->pdata[i])->site;
             double rate = rate_of(point, period);
             TABLE_ROW(table, CELL_INT(period->start),
-                      CELL_INT(period->start - run_unix_offset(run) - run->start),
+                      CELL_INT(run_time_at(run, period->start) - run->start),
                       CELL_INT(period->end - period->start), CELL_STRING(site->name),
                       CELL_STRING(site->file), CELL_INT(site->line), CELL_INT(point->count),
                       CELL_DOUBLE(rate), rounded_rate(rate), CELL_INT(point->total),

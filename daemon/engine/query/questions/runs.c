@@ -6,6 +6,7 @@
 #include "query/warnings.h"
 #include "store/db/schema.h"
 #include "store/read/counts.h"
+#include "store/read/run_dates.h"
 
 struct run_sums {
     int64_t processes, threads, zones, lost, killed;
@@ -42,7 +43,8 @@ static void add_run(struct table *table, const struct run *run, const struct run
               CELL_INT(sums->lost), CELL_STRING(state), CELL_STRING(ending->str),
               run->finished && !run->signal ? CELL_INT(run->exit_status) : CELL_NONE,
               run->signal ? CELL_INT(run->signal) : CELL_NONE, CELL_INT(run->recording),
-              CELL_BOOL(run->pinned), CELL_STRING(run->name), CELL_STRING(run->command));
+              CELL_BOOL(run->pinned), CELL_STRING(run->name), CELL_STRING(run->command),
+              CELL_INT(run_date_of(run, run->end)));
 }
 
 static int answer_runs(struct catalog *catalog, const struct question *question,
@@ -55,7 +57,8 @@ static int answer_runs(struct catalog *catalog, const struct question *question,
                   {"zones", "ZONES", UNIT_COUNT}, {"lost", "LOST", UNIT_COUNT}, {"state"},
                   {"ending", "STATE", .style = STYLE_FOR_PEOPLE}, {"exit_status"}, {"signal"},
                   {"recording"}, {"pinned", "PINNED", .style = STYLE_IF_ANY},
-                  {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"});
+                  {"name", "NAME", .style = STYLE_IF_ANY}, {"command", "COMMAND"},
+                  {"end_unix_ns", .style = STYLE_LAST_KEY});
     g_autoptr(GHashTable) sums_by_run = map_new(g_free);
     POINTERS_FOR_EACH(const struct process, process, catalog->processes) {
         struct run_sums *sums = map_ensure(sums_by_run, (uint64_t)process->run->id, sizeof(*sums));

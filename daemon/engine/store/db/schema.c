@@ -201,6 +201,11 @@ const struct schema_addition schema_additions[] = {
 
     /* The --where of the watch with this id, a condition on each line. */
     {"TABLE", "watch_condition", "(id INTEGER PRIMARY KEY, conditions TEXT NOT NULL)"},
+
+    /* The machine slept during the run. Its times from time_ns on have dates later by slept_ns. */
+    {"TABLE", "suspend",
+     "(run INTEGER, time_ns INTEGER, slept_ns INTEGER NOT NULL, PRIMARY KEY (run, time_ns))"
+     "  WITHOUT ROWID"},
     {0},
 };
 

@@ -8,6 +8,7 @@
 #include "store/read/present.h"
 #include "store/read/process_names.h"
 #include "store/read/run_choice.h"
+#include "store/read/run_dates.h"
 #include "store/read/untraced.h"
 #include "store/where/matches.h"
 
@@ -29,6 +30,7 @@ static void run_free(void *data) {
     struct run *run = data;
     g_free((char *)run->command);
     g_free((char *)run->name);
+    g_clear_pointer(&run->suspends, g_array_unref);
     g_free(run);
 }
 
@@ -44,13 +46,9 @@ void catalog_free(struct catalog *catalog) {
     g_free(catalog);
 }
 
-int64_t run_unix_offset(const struct run *run) {
-    return CLAMP(run->unix_start, 0, INT64_MAX / 2) - CLAMP(run->start, 0, TRACE_MAX_TIME);
-}
-
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run) {
     if (bound.is_clock)
-        return CLAMP(bound.ns - run_unix_offset(run), 0, TRACE_MAX_TIME);
+        return CLAMP(run_time_at(run, bound.ns), 0, TRACE_MAX_TIME);
     int64_t ns = CLAMP(bound.ns, -TRACE_MAX_TIME, TRACE_MAX_TIME);
     return CLAMP(bound.from_end ? run->present - ns : run->start + ns, 0, TRACE_MAX_TIME);
 }
@@ -76,7 +74,8 @@ int64_t catalog_since(const struct catalog *catalog, const struct run *run) {
     "SELECT id, command, start_ns, max(ifnull(end_ns, start_ns), forgotten_ns,"                    \
     " ifnull((SELECT max(end_ns) FROM process WHERE run = run.id), 0)), start_unix_ns, recorded,"  \
     " end_ns IS NOT NULL, exit_status, signal, name, ifnull(recording, id), pinned, forgotten_ns," \
-    " (SELECT " PROCESS_WAS_IMPORTED " FROM process WHERE run = run.id LIMIT 1) FROM run"
+    " (SELECT " PROCESS_WAS_IMPORTED " FROM process WHERE run = run.id LIMIT 1),"                  \
+    " " RUN_HAS_SUSPENDS("run.id") " FROM run"
 
 static void read_process(struct process *process, const struct rows *row) {
     process->id = rows_integer(row, 0);
@@ -142,7 +141,8 @@ static void add_process(struct catalog *catalog, const struct run *run, const st
     map_set(catalog->processes_by_id, (uint64_t)process->id, process);
 }
 
-static void read_run(struct run *run, const struct rows *row) {
+static void read_run(struct database *database, struct run *run, const struct rows *row) {
+    g_clear_pointer(&run->suspends, g_array_unref);
     const char *command = run->command ? run->command : g_strdup(rows_text(row, 1));
     const char *name = run->name;
     if (g_strcmp0(name, rows_text(row, 9)) != 0) {
@@ -164,12 +164,14 @@ static void read_run(struct run *run, const struct rows *row) {
                         .forgotten = rows_integer(row, 12),
                         .imported = rows_integer(row, 13),
                         .present = run->present};
+    if (rows_integer(row, 14))
+        run->suspends = run_load_suspends(database, run->id);
 }
 
 static void add_runs(struct catalog *catalog, struct rows *runs) {
     while (rows_next(runs)) {
         struct run *run = g_new0(struct run, 1);
-        read_run(run, runs);
+        read_run(catalog->database, run, runs);
         g_ptr_array_add(catalog->runs, run);
     }
 }
@@ -376,7 +378,7 @@ static int64_t present_of_newcomer(const struct catalog *catalog, const struct r
 
 static struct run *add_later_run(struct catalog *catalog, const struct rows *row) {
     struct run *run = g_new0(struct run, 1);
-    read_run(run, row);
+    read_run(catalog->database, run, row);
     run->present = present_of_newcomer(catalog, run);
     g_ptr_array_add(catalog->runs, run);
     return run;
@@ -435,7 +437,7 @@ int catalog_advance(struct catalog *catalog, int64_t after_chunk, struct error *
             continue;
         QUERY(row, catalog->database, SELECT_RUNS " WHERE id = ?", INTEGER(run->id));
         if (rows_next(&row))
-            read_run(run, &row);
+            read_run(catalog->database, run, &row);
     }
     database_end_reading(catalog->database);
     TRY(database_check(catalog->database, err));

@@ -62,7 +62,8 @@ struct run {
     bool pinned;
     int64_t forgotten; /* before this time, retention may have deleted whole processes; or 0 */
     bool imported;
-    int64_t present; /* what times are counted back from, as an absolute time of this run */
+    int64_t present;  /* what times are counted back from, as an absolute time of this run */
+    GArray *suspends; /* see run_dates.h; NULL if there were none */
 };
 
 enum { LEFT_OUT_NAMED = 3 };
@@ -161,9 +162,6 @@ bool process_picks_track(struct process *process, uint32_t id);
 bool process_picks_site(struct process *process, uint32_t id);
 bool catalog_picks_site(struct catalog *catalog, const struct site *site);
 
-/* What turns the run's absolute times into ns since 1970: when its machine booted, by the wall
- * clock as it stood when the run began. */
-int64_t run_unix_offset(const struct run *run);
 /* As an absolute time of @run. */
 int64_t time_bound_in_run(struct time_bound bound, const struct run *run);
 /* The absolute time from which the filter picks that run. */

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/chunks.h"
+#include "store/read/run_dates.h"
 #include "store/where/grouped_totals.h"
 #include "trace/replay.h"
 
@@ -17,7 +18,8 @@ struct piece {
     struct summary *summary; /* of a divided window, once it is loaded */
 };
 
-/* One process's part of the periods. Its times are the process's own. */
+/* One process's part of the periods, from one suspend to the next. Its times are the process's own.
+ */
 struct source {
     struct scan_range range;
     int64_t start, end; /* of the part of the range in which it ran */
@@ -48,12 +50,19 @@ static int compare_sources(gconstpointer left, gconstpointer right) {
     return (a->first > b->first) - (a->first < b->first);
 }
 
-/* Returns false if the process did not run in the picked time. */
-static bool source_init(struct source *source, struct process *process) {
-    struct scan_range range = totals_usual_range(process);
-    *source = (struct source){range, MAX(range.since, process->start),
-                              MIN(range.until, process->end), run_unix_offset(process->run)};
-    return source->start <= source->end;
+/* Adds none if the process did not run in the picked time. */
+static void add_sources(GArray *sources, struct process *process) {
+    struct scan_range rest = totals_usual_range(process);
+    int64_t start = MAX(rest.since, process->start), end = MIN(rest.until, process->end);
+    while (start <= end) {
+        int64_t awake_until = run_next_suspend(process->run, start) - 1;
+        struct source source = {rest, start, MIN(end, awake_until),
+                                run_date_of(process->run, start) - start};
+        if (awake_until < end)
+            source.range.until = awake_until;
+        g_array_append_val(sources, source);
+        rest.since = start = awake_until + 1;
+    }
 }
 
 static void source_clear(void *data) {
@@ -71,14 +80,12 @@ static void source_clear(void *data) {
 static GArray *list_sources(const struct catalog *catalog, struct periods periods) {
     GArray *sources = g_array_new(FALSE, FALSE, sizeof(struct source));
     g_array_set_clear_func(sources, source_clear);
-    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
-        struct source source;
-        if (!source_init(&source, process))
-            continue;
-        source.periods = periods;
-        source.first = period_at(&source, source.start);
-        source.last = period_at(&source, source.end);
-        g_array_append_val(sources, source);
+    POINTERS_FOR_EACH(struct process, process, catalog->processes)
+        add_sources(sources, process);
+    ARRAY_FOR_EACH(struct source, source, sources) {
+        source->periods = periods;
+        source->first = period_at(source, source->start);
+        source->last = period_at(source, source->end);
     }
     g_array_sort(sources, compare_sources);
     return sources;
@@ -86,11 +93,9 @@ static GArray *list_sources(const struct catalog *catalog, struct periods period
 
 struct time_range periods_span(const struct catalog *catalog) {
     struct time_range span = {0};
-    POINTERS_FOR_EACH(struct process, process, catalog->processes) {
-        struct source source;
-        if (source_init(&source, process))
-            time_range_widen(&span, source.start + source.offset, source.end + source.offset);
-    }
+    g_autoptr(GArray) sources = list_sources(catalog, (struct periods){.length = 1});
+    ARRAY_FOR_EACH(const struct source, source, sources)
+        time_range_widen(&span, source->start + source->offset, source->end + source->offset);
     return span;
 }
 

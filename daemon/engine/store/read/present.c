@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/db/schema.h"
+#include "store/read/run_dates.h"
 
 /* Two estimates of the time of the same boot differ by less than this. */
 #define SAME_BOOT_WITHIN_NS INT64_C(100000000)

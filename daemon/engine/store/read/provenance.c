@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/db/file_lock.h"
 #include "store/db/schema.h"
+#include "store/read/run_dates.h"
 
 #include "proto/ticks.h"
 #include "proto/time_namespace.h"
@@ -31,27 +32,32 @@ static int64_t present_offset(void) {
 /* The last window was stored between its own end and the process's end, which bounds the offset at
  * that moment. For an incomplete process use the window before, because a later daemon may have
  * stored the last one. */
-static int64_t offset_at_end(const struct process *process, int64_t offset_at_start) {
+static int64_t offset_at_end(const struct process *process, int64_t by_run) {
     QUERY(window, process->catalog->database,
           "SELECT stored_unix_ns, end_ns FROM window WHERE process = ? AND leaf"
           " ORDER BY after_chunk DESC LIMIT 1 OFFSET ?",
           INTEGER(process->id), INTEGER(strcmp(process->state, PROCESS_INCOMPLETE) == 0));
     if (!rows_next(&window))
-        return offset_at_start;
+        return by_run;
     int64_t stored = rows_integer(&window, 0);
-    int64_t offset =
-        CLAMP(offset_at_start, stored - process->end, stored - rows_integer(&window, 1));
-    return ABS(offset - offset_at_start) > STORING_DELAY_NS ? offset : offset_at_start;
+    int64_t offset = CLAMP(by_run, stored - process->end, stored - rows_integer(&window, 1));
+    return ABS(offset - by_run) > STORING_DELAY_NS ? offset : by_run;
+}
+
+int64_t provenance_slept(const struct process *process) {
+    return run_slept_by(process->run,
+                        strcmp(process->state, PROCESS_RUNNING) == 0 ? INT64_MAX : process->end);
 }
 
 int64_t provenance_unix_offset(const struct process *process) {
-    int64_t at_start = process->run->unix_start - process->run->start, present = present_offset();
-    if (ABS(present - at_start) < SAME_OFFSET_NS || process->run->imported)
-        return at_start;
+    int64_t by_run = process->run->unix_start - process->run->start + provenance_slept(process);
+    int64_t present = present_offset();
+    if (ABS(present - by_run) < SAME_OFFSET_NS || process->run->imported)
+        return by_run;
     /* Only a process that is still being recorded is known to be of this boot. */
     bool is_live = strcmp(process->state, PROCESS_RUNNING) == 0 &&
                    file_lock_is_held(process->catalog->database->path);
-    return is_live ? present : offset_at_end(process, at_start);
+    return is_live ? present : offset_at_end(process, by_run);
 }
 
 bool provenance_may_be_fork(const struct process *process) {

@@ -9,9 +9,11 @@
  * different ones. */
 GHashTable *provenance_fingerprints(struct database *database);
 
-/* What to add to the process's times to get ns since 1970, by this machine's wall clock. A run is
- * dated once, at its start, so this allows for a step of that clock or a suspend since then. */
+/* What to add to the process's latest times to get ns since 1970, by this machine's wall clock.
+ * This allows for a step of that clock or a suspend since its run began. */
 int64_t provenance_unix_offset(const struct process *process);
+/* How much of that offset is the run's stored suspends. */
+int64_t provenance_slept(const struct process *process);
 
 /* Whether a process of a recorded run may be a forked child. The store does not say how a process
  * began, but these three are not forks: the run's first process, the recorded command itself, and

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "store/db/schema.h"
 #include "store/read/process_names.h"
+#include "store/read/run_dates.h"
 
 #define SELECT_CANDIDATES "SELECT run, id, pid, name, labels FROM process"
 
@@ -89,13 +90,13 @@ static void weigh_running(struct catalog *catalog, GHashTable *runs, bool takes_
 
 bool run_choice_is_in_time(const struct filter *filter, const struct run *run, int64_t start,
                            int64_t end, const char *state) {
-    int64_t offset = run_unix_offset(run), at = filter->running_at;
+    int64_t first = run_date_of(run, start), last = run_date_of(run, end), at = filter->running_at;
     /* A follower goes on with a running process, whose stored end is only where it has got to. */
     if (filter->live && strcmp(state, PROCESS_RUNNING) == 0)
-        end = INT64_MAX;
-    return (!filter->since.is_clock || end >= filter->since.ns - offset) &&
-           (!filter->until.is_clock || start <= filter->until.ns - offset) &&
-           (!at || (start <= at - offset && end >= at - offset));
+        last = INT64_MAX;
+    return (!filter->since.is_clock || last >= filter->since.ns) &&
+           (!filter->until.is_clock || first <= filter->until.ns) &&
+           (!at || (first <= at && last >= at));
 }
 
 /* An imported run has the date of its import, so a clock time picks it only if it picks no other.
@@ -105,9 +106,15 @@ static void add_every_match(struct catalog *catalog, GHashTable *runs) {
     g_autoptr(GHashTable) imports = map_new(NULL);
     QUERY(rows, catalog->database,
           "SELECT run, p.id, p.pid, p.name, labels, p.start_ns, p.end_ns, state, r.start_ns,"
-          " start_unix_ns, " PROCESS_WAS_IMPORTED " FROM process p JOIN run r ON r.id = run");
+          " start_unix_ns, " PROCESS_WAS_IMPORTED
+          ", " RUN_HAS_SUSPENDS("r.id") " FROM process p JOIN run r ON r.id = run");
     while (rows_next(&rows)) {
-        struct run run = {.start = rows_integer(&rows, 8), .unix_start = rows_integer(&rows, 9)};
+        g_autoptr(GArray) suspends =
+            rows_integer(&rows, 11) ? run_load_suspends(catalog->database, rows_integer(&rows, 0))
+                                    : NULL;
+        struct run run = {.start = rows_integer(&rows, 8),
+                          .unix_start = rows_integer(&rows, 9),
+                          .suspends = suspends};
         bool is_import = rows_integer(&rows, 10) && filter_has_clock_time(filter);
         if (run_choice_is_in_time(filter, &run, rows_integer(&rows, 5), rows_integer(&rows, 6),
                                   rows_text(&rows, 7)) &&

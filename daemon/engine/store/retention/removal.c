@@ -217,20 +217,26 @@ void removal_forget(struct database *database, int64_t id) {
 
 #define CONDEMN "UPDATE process SET run = -1, arena = NULL, state = 'removed'"
 
+static void delete_suspends(struct database *database, int64_t run) {
+    EXECUTE(database, "DELETE FROM suspend WHERE run = ?", INTEGER(run));
+}
+
 void removal_condemn_process(struct database *database, int64_t process) {
     int64_t run = EXECUTE(database,
                           "UPDATE run SET forgotten_ns = max(forgotten_ns, p.end_ns, 1)"
                           " FROM process p WHERE p.id = ? AND run.id = p.run RETURNING run.id",
                           INTEGER(process));
     EXECUTE(database, CONDEMN " WHERE id = ?", INTEGER(process));
-    EXECUTE(database,
-            "DELETE FROM run WHERE id = ?1 AND (end_ns IS NOT NULL OR NOT recorded)"
-            " AND NOT EXISTS (SELECT 1 FROM process WHERE run = ?1)",
-            INTEGER(run));
+    if (EXECUTE(database,
+                "DELETE FROM run WHERE id = ?1 AND (end_ns IS NOT NULL OR NOT recorded)"
+                " AND NOT EXISTS (SELECT 1 FROM process WHERE run = ?1) RETURNING 1",
+                INTEGER(run)))
+        delete_suspends(database, run);
 }
 
 bool removal_condemn_run(struct database *database, int64_t run) {
     EXECUTE(database, CONDEMN " WHERE run = ?", INTEGER(run));
+    delete_suspends(database, run);
     return EXECUTE(database, "DELETE FROM run WHERE id = ? RETURNING 1", INTEGER(run));
 }
 

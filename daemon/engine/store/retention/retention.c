@@ -95,13 +95,18 @@ static bool take_leftovers(struct database *database, int64_t unix_ns, int64_t n
                 "SELECT id FROM process p WHERE run = 0"
                 " AND (SELECT max(stored_unix_ns) FROM window WHERE process = p.id) < ? LIMIT 1",
                 INTEGER(now - ABANDONED_IMPORT_NS));
-    return take_anyway(database, (struct aged){import}, removal_condemn_process) ||
-           EXECUTE(database,
-                   "DELETE FROM run WHERE id IN (SELECT id FROM run WHERE start_unix_ns < ?"
-                   " AND NOT pinned AND (end_ns IS NOT NULL OR NOT recorded)"
-                   " AND NOT EXISTS (SELECT 1 FROM process WHERE run = run.id) LIMIT 256)"
-                   " RETURNING 1",
-                   INTEGER(unix_ns));
+    if (take_anyway(database, (struct aged){import}, removal_condemn_process))
+        return true;
+    bool has_taken =
+        EXECUTE(database,
+                "DELETE FROM run WHERE id IN (SELECT id FROM run WHERE start_unix_ns < ?"
+                " AND NOT pinned AND (end_ns IS NOT NULL OR NOT recorded)"
+                " AND NOT EXISTS (SELECT 1 FROM process WHERE run = run.id) LIMIT 256)"
+                " RETURNING 1",
+                INTEGER(unix_ns));
+    if (has_taken)
+        EXECUTE(database, "DELETE FROM suspend WHERE run NOT IN (SELECT id FROM run)");
+    return has_taken;
 }
 
 /* A sweep that finds nothing has looked at every old run, so it is not repeated at once. */

@@ -200,6 +200,7 @@ static void copy_part(struct excerpt *excerpt, struct process *process) {
 
 static void copy_run(struct excerpt *excerpt, const struct run *run) {
     COPY(run, "id = ?", INTEGER(run->id));
+    COPY(suspend, "run = ?", INTEGER(run->id));
     EXECUTE(excerpt->target, "UPDATE run SET forgotten_ns = 0 WHERE id = ? AND forgotten_ns < ?",
             INTEGER(run->id), INTEGER(catalog_since(excerpt->catalog, run)));
 }
