@@ -209,7 +209,7 @@ static void add_notes(struct nesting *nesting, struct process_builder *process,
         if (!note.site)
             note.flags = !extras ? 0 : is_text ? SPAN_TEXT : SPAN_VALUE;
         note.site = site_in(nesting, process, note.site);
-        g_autofree char *mended = builder_mend_text(process->builder, &note);
+        g_autofree char *mended G_GNUC_UNUSED = builder_mend_text(process->builder, &note);
         add_event(process, thread, &note);
         if (extras)
             zone_extras_apply(extras, &note);

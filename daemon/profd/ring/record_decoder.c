@@ -407,7 +407,8 @@ static int add_note(const struct record_decoder *reading, struct event event) {
     }
     if (event.type == EVENT_ZONE_ATTRIBUTE)
         return add_event(reading, &event);
-    g_autofree char *mended = builder_mend_text(reading->ring_reader->builder, &event);
+    g_autofree char *mended G_GNUC_UNUSED =
+        builder_mend_text(reading->ring_reader->builder, &event);
     note_joiner_add_note(&reading->ring_reader->notes, &event);
     struct record_decoder on_thread = on_its_thread(reading);
     return add_event(&on_thread, &event);

@@ -238,7 +238,8 @@ static GPtrArray *count_own(struct value_groups *groups) {
         g_ptr_array_new_with_free_func((GDestroyNotify)summary_free);
     g_hash_table_remove_all(groups->own_counts);
     POINTERS_FOR_EACH(struct process, process, groups->catalog->processes) {
-        g_autoptr(GHashTable) nested = groups->nested = map_new((GDestroyNotify)g_array_unref);
+        g_autoptr(GHashTable) nested G_GNUC_UNUSED = groups->nested =
+            map_new((GDestroyNotify)g_array_unref);
         g_ptr_array_add(summaries, summary_new());
         if (!visit_calls(groups, process, count_call))
             return NULL;
