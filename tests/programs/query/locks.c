@@ -153,6 +153,9 @@ SCENE(deadlock) {
     for (long i = 0; i < scene_size; i++) {
         PROFD_ZONE("spin");
     }
+    /* A process that the daemon never saw alive would end at its last event. */
+    if (system("profctl runs >/dev/null") != 0)
+        exit(1);
     struct moment began = MOMENT(PROFD_BEGIN("compact"));
     PROFD_LOG(PROFD_ERROR, 0, "journal is stuck");
     PROFD_LOCK("journal", AT(2), PROFD_LOCK_WAITING);
